@@ -1,0 +1,3 @@
+from colorquant.cli import main
+
+main()

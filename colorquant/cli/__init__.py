@@ -1,0 +1,41 @@
+"""The `colorquant` command."""
+
+import gc
+import os
+import sys
+import warnings
+from importlib import import_module
+
+from colorquant.cli.arguments import parse
+from colorquant.cli.terminal import complain
+from colorquant.errors import ColorquantError, UsageError
+
+_FAILED, _WRONG_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def run(arguments: list[str]) -> int:
+    """Run the command and return its exit status."""
+    for_palette = arguments[:1] == ["palette"]
+    try:
+        given = parse(arguments[for_palette:], for_palette)
+        status: int = import_module(f"colorquant.cli.{'palettes' if for_palette else 'images'}").command(given)
+    except ColorquantError as error:
+        complain(str(error))
+        return _WRONG_USAGE if isinstance(error, UsageError) else _FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes on exit
+        return _PIPE_CLOSED
+    return status
+
+
+def main() -> None:
+    """The entry point, which unlike the library may set up the whole process."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # starting its pool takes longer than a small image does
+    warnings.simplefilter("ignore")  # those that concern the user reach the report
+    # Start-up makes many objects and no garbage. Collecting them, then and on exit, is a tenth of a small run.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

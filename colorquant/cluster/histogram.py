@@ -1,0 +1,130 @@
+"""An image's colors with their amounts: all that clustering needs to know of it.
+
+Sampling is stratified by color. Every pixel is visited, but only one in so many of each region of the
+color cube is kept, starting with the first, so that a small distinct color is never lost.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from colorquant.arrays import Doubles, Flags, Ints, Words
+from colorquant.errors import ColorquantError
+from colorquant.kernels import tally
+
+# Errors hide in busy areas: a pixel whose neighbors differ by 8 levels weighs a fifth less.
+MASKING = 1 / 64
+EXACT_COLORS = 4096
+_MERGED_COLORS = 1 << 17
+_FLAT_SHARE = 1 / 4096
+
+
+@dataclass(frozen=True)
+class Histogram:
+    colors: Words  # distinct, and none of them clear
+    amounts: Doubles  # for each color: its pixels, the same weighted by how visible errors are, those on slopes
+    clear: float = 0  # pixels with alpha 0
+    exact: bool = True  # whether `colors` has every color of the image
+
+    @property
+    def counts(self) -> Doubles:
+        return self.amounts[:, 0]
+
+    @property
+    def weights(self) -> Doubles:
+        return self.amounts[:, 1]
+
+    def __len__(self) -> int:
+        return len(self.colors)
+
+    def heavy(self) -> Flags:
+        """The colors that are common, and not mostly on a slope, as the color of a flat area is."""
+        return (self.counts >= max(2, _FLAT_SHARE * self.counts.sum())) & (2 * self.amounts[:, 2] < self.counts)
+
+    def only(self, kept: Flags) -> "Histogram":
+        return Histogram(self.colors[kept], self.amounts[kept], self.clear, exact=False)
+
+    def for_palette(self, scale: float) -> "Histogram":
+        """Without the clear pixels, and with each other pixel counted `scale` times."""
+        return Histogram(self.colors, self.amounts * scale, exact=self.exact)
+
+    def binned(self, limit: int) -> "Histogram":
+        """At most `limit` means of bins, as fine as that allows."""
+        bits, merged = 0, self if len(self) <= limit else None
+        while merged is None:
+            bits += 1
+            merged = self._merged(bits, limit)
+        return merged
+
+    def drawn(self, size: int, seed: int) -> "Histogram":
+        """A uniform random sample of `size` pixels."""
+        if size >= self.counts.sum():
+            return self
+        counts = np.random.default_rng(seed).multinomial(size, self.counts / self.counts.sum())
+        return Histogram(self.colors, self.amounts * (counts / self.counts)[:, None], self.clear).only(counts > 0)
+
+    def _merged(self, bits: int, limit: int) -> "Histogram | None":
+        slots, colors, sums = _tables(limit + 1, 7)
+        size = tally.merge(self.colors, self.amounts, bits, slots, colors, sums)
+        if size > limit:
+            return None
+        return Histogram(colors[:size], sums[:size, :3].copy(), self.clear, self.exact and not bits)
+
+
+def _tables(limit: int, columns: int) -> tuple[Ints, Words, Doubles]:
+    return np.zeros(2 << limit.bit_length(), np.int32), np.empty(limit, np.uint32), np.zeros((limit, columns))
+
+
+def _sampled(pixels: Words, stride: int, limit: int, seed: int, masking: float) -> tuple[Histogram, bool]:
+    """Also says whether it got to the end before it had `limit` colors."""
+    slots, colors, sums = _tables(min(limit, pixels.size + 1), 3)
+    size = tally.sample(pixels, stride, seed, masking, slots, colors, sums)
+    colors, sums, clear = colors[:size], sums[:size], 0.0
+    if not colors.all():
+        colors, sums, clear = colors[colors != 0], sums[colors != 0], float(sums[colors.argmin(), 0])
+    return Histogram(colors, sums, clear, exact=stride == 1 and size < limit), size < limit
+
+
+def count_colors(pixels: Words, size: int, seed: int = 0, masking: float = MASKING) -> Histogram:
+    """Sample about `size` pixels. Counts are exact for an image with few colors or few edges."""
+    rows = pixels[:: max(1, len(pixels) // 16) | 1]
+    runs = (int(np.count_nonzero(rows[:, 1:] != rows[:, :-1])) + len(rows)) * len(pixels) // len(rows)
+    stride = max(1, round(runs / size))
+    limit, finished = min(runs, size) * 3 // 2 + 8 * EXACT_COLORS, False
+    while not finished:
+        histogram, finished = _sampled(pixels, stride, limit, seed, masking)
+        limit *= 2
+    if histogram.exact or len(histogram) > 256:
+        return histogram
+    # A sample this poor might not fill a palette, although the image would.
+    every, finished = _sampled(pixels, 1, EXACT_COLORS, seed, masking)
+    return every if finished else _sum([histogram, Histogram(every.colors, np.ones_like(every.amounts))])
+
+
+def combined(histograms: Iterable[Histogram]) -> Histogram:
+    """Add histograms up in bounded memory. Past a limit rare colors fall into bins; flat ones stay exact."""
+    parts: list[Histogram] = []
+    waiting = 0
+    for histogram in histograms:
+        parts.append(histogram)
+        waiting += len(histogram) + 64
+        if waiting > 2 * _MERGED_COLORS:
+            total = _sum(parts)
+            if len(total) > _MERGED_COLORS:
+                heavy = total.heavy()
+                total = _sum([total.only(heavy), total.only(~heavy).binned(_MERGED_COLORS)], total.clear)
+            parts, waiting = [total], len(total)
+    if not parts:
+        raise ColorquantError("there are no images to fit a palette to")
+    return parts[0] if len(parts) == 1 else _sum(parts)
+
+
+def _sum(parts: list[Histogram], clear: float | None = None) -> Histogram:
+    whole = Histogram(
+        np.concatenate([part.colors for part in parts]),
+        np.concatenate([part.amounts for part in parts]),
+        sum(part.clear for part in parts) if clear is None else clear,
+        all(part.exact for part in parts),
+    )
+    return whole._merged(0, len(whole)) or whole

@@ -1,0 +1,155 @@
+"""Render a picture or an animation with one palette at a price, and measure the result."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from colorquant.arrays import Bytes, Words, alphas
+from colorquant.formats import gif_writer, png_writer, writing
+from colorquant.formats.reel import Reel, Wrapping
+from colorquant.formats.rgba import expanded
+from colorquant.formats.sources import Picture, Source
+from colorquant.indexed import PackedFrames
+from colorquant.kernels import convert
+from colorquant.mapping.frames import steady_frames
+from colorquant.mapping.guide import Guide
+from colorquant.mapping.rate import Thrift
+from colorquant.metric import Reference
+from colorquant.options import Options
+from colorquant.pipeline import count_indices, mapped_frames, wrapping_for
+from colorquant.scheme import Scheme
+
+_STRIP_ROWS, _STRIP_COLUMNS = 32, 768
+
+
+@dataclass
+class Trial:
+    score: float  # the mean over the frames
+    worst: float
+    colors: int | None
+    encode: Callable[[], bytes]
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.encode()
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+
+class Subject:
+    """What is to be compressed, with the work that all its trials share."""
+
+    def __init__(self, source: Source, format: str, options: Options) -> None:
+        self.source, self.format, self.options = source, format, options
+        self.wrapping = wrapping_for(source, options)
+        self.area = source.shape[0] * source.shape[1] * (len(source.timing.durations) if source.timing else 1)
+        self._reference = None if source.timing else Reference(next(source.frames()))
+
+    def score(self, pixels: Words, indices: Bytes, colors: Words) -> float:
+        reference = self._reference or Reference(pixels)
+        return reference.score(lambda box: expanded(indices[box], colors), bool(alphas(colors).min() < 255))
+
+    def sample(self, pixels: int) -> "Subject | None":
+        """Strips from all over a still, stacked, on which a price can be tried cheaply. None if it is small."""
+        height, width = self.source.shape
+        columns = min(width, _STRIP_COLUMNS)
+        count = max(4, pixels // (_STRIP_ROWS * columns))
+        if self.source.timing or height < _STRIP_ROWS or 3 * count * _STRIP_ROWS * columns > self.area:
+            return None
+        whole, turns = next(self.source.frames()), np.arange(count) + 0.5
+        tops = (turns / count * (height - _STRIP_ROWS)).astype(int)
+        lefts = (turns * 0.618034 % 1 * (width - columns)).astype(int)  # golden steps spread the most evenly
+        strips = [whole[top : top + _STRIP_ROWS, left : left + columns] for top, left in zip(tops, lefts, strict=True)]
+        return Subject(Picture(np.concatenate(strips)), self.format, replace(self.options, effort="fast"))
+
+
+class Renderer:
+    """A subject with one palette."""
+
+    def __init__(self, subject: Subject, scheme: Scheme, effort: str) -> None:
+        self.subject, self.scheme = subject, scheme
+        self._thrift = Thrift(scheme.colors, scheme.flats, effort)
+        self._wrapping = replace(subject.wrapping, flat=scheme.flat)
+
+    @cached_property
+    def _still_guide(self) -> Guide:
+        return self._thrift.guide(next(self.subject.source.frames()))
+
+    def _guides(self) -> Iterator[Guide]:
+        source = self.subject.source
+        return map(self._thrift.guide, source.frames()) if source.timing else iter([self._still_guide])
+
+    def at(self, price: float) -> Trial:
+        if self.subject.format == "gif":
+            return self._lossy_gif(price)
+        if self.subject.source.timing is None:
+            return self._judged(iter([self._thrift.choose(self._still_guide, price)]))
+        return self._judged(
+            steady_frames(self.subject.source.frames(), partial(self._thrift.choose_changed, price=price))
+        )
+
+    def unthrifty(self) -> Trial:
+        """The best look that the palette gives, whatever it costs."""
+        return self._judged(mapped_frames(self.subject.source, self.scheme, replace(self.subject.options, dither=True)))
+
+    def _judged(self, frames: Iterator[Bytes]) -> Trial:
+        subject, colors = self.subject, self.scheme.colors
+        scores: list[float] = []
+        counts = np.zeros(256, np.int64)
+
+        def scored() -> Iterator[Bytes]:
+            for pixels, indices in zip(subject.source.frames(), frames, strict=True):
+                scores.append(subject.score(pixels, indices, colors))
+                counts[:] += count_indices(indices)
+                yield indices
+
+        kept = PackedFrames(scored()) if subject.source.timing else list(scored())
+        used = (counts[: len(colors)] > 0) | ~self.scheme.chosen
+        numbers = np.zeros(256, np.uint8)
+        numbers[: len(colors)][used] = np.arange(used.sum())
+
+        def renumbered() -> Iterator[Bytes]:
+            for frame in kept:
+                indices = frame.copy()
+                convert.renumber(indices.ravel(), numbers)
+                yield indices
+
+        reel = Reel(colors[used], renumbered, subject.source.timing)
+        return Trial(
+            float(np.mean(scores)),
+            min(scores),
+            len(reel.colors),
+            partial(_smallest, reel, subject.format, self._wrapping),
+        )
+
+    def _lossy_gif(self, price: float) -> Trial:
+        subject, colors = self.subject, self.scheme.colors
+        scores: list[float] = []
+        used = np.zeros(256, bool)
+
+        def report(pixels: Words, shown: Bytes) -> None:
+            scores.append(subject.score(pixels, shown, colors))
+            used[:] |= count_indices(shown) > 0
+
+        frames = (
+            (guide.indices, self._thrift.leeway(guide, price, partial(report, guide.pixels)))
+            for guide in self._guides()
+        )
+        data = gif_writer.encode_frames(frames, colors, subject.source.timing, self._wrapping)
+        return Trial(float(np.mean(scores)), min(scores), int(used.sum()), lambda: data)
+
+
+def _smallest(reel: Reel, format: str, wrapping: Wrapping) -> bytes:
+    data = writing.encode(reel, format, wrapping)
+    # A palette takes up to 4 bytes a color, which a small or a gray picture can be better off without.
+    if (
+        format == "png"
+        and not reel.timing
+        and (png_writer.is_gray(reel.colors) or len(data) < 12 * len(reel.colors) + 200)
+    ):
+        return min(data, png_writer.encode_pixels(expanded(next(reel.frames()), reel.colors), wrapping), key=len)
+    return data

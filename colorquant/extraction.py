@@ -1,0 +1,113 @@
+"""What an image's colors are, and how many it needs, without mapping it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from colorquant import threads
+from colorquant.cluster import fit
+from colorquant.color import SPACES
+from colorquant.formats.reading import ImageLike, naming, read
+from colorquant.formats.sources import Request
+from colorquant.options import (
+    MAX_COLORS,
+    PALETTE_OPTIONS,
+    Options,
+    checked,
+    one_of,
+    parse_options,
+    whole_number,
+)
+from colorquant.palette import Palette, from_words
+from colorquant.scheme import Survey, merged, prepared, settle, survey, with_palettes
+
+if TYPE_CHECKING:
+    from colorquant.cluster.knee import Elbow
+
+DEFAULT_COLORS = 8
+# A large JPEG is decoded at a half or less of its size, down to this. Smaller copies average fine texture
+# away, and shares drift from those of the full picture.
+_DRAFT_PIXELS = {"fast": 1 << 16, "normal": 1 << 19, "best": None}
+
+
+def palette_options(given: dict[str, Any]) -> Options:
+    if given.get("colors") is None and given.get("palette") is None:
+        given = {**given, "colors": DEFAULT_COLORS}
+    return with_palettes(parse_options(given, PALETTE_OPTIONS | {"shared_palette"}))
+
+
+def extract_palette(image: ImageLike | Iterable[ImageLike], colors: int | str | None = None, **options: Any) -> Palette:
+    """The `colors` main colors of an image (8 if not given), largest share first. Clear pixels do not count.
+
+    With `shared_palette=True`, `image` is any number of images, which get one palette. Other keyword
+    arguments are effort, palette, lock, method, space, distance, sample, seed, jobs and max_pixels.
+
+    >>> palette = extract_palette([(255, 0, 0), (255, 0, 0), (255, 0, 0), (255, 255, 255)])
+    >>> palette.hex, palette.shares.tolist()
+    (['#ff0000', '#ffffff'], [0.75, 0.25])
+    """
+    settings = palette_options({"colors": colors, **options})
+    images: Any = image if settings.shared_palette else [image]
+    warnings: list[str] = []
+
+    def look(one: ImageLike) -> Survey:
+        with naming(one):
+            seen, notes = look_at(one, settings)
+        warnings.extend(notes)
+        return seen
+
+    with threads.Cores(settings.jobs).working():
+        return palette_of(merged(map(look, images)), settings, warnings)
+
+
+def look_at(image: ImageLike, options: Options) -> tuple[Survey, list[str]]:
+    """The survey of one image, and the warnings from reading it."""
+    source = read(image, Request(options.max_pixels, draft_pixels=_DRAFT_PIXELS[options.effort]))
+    seen = survey(prepared(source, options), options)
+    return replace(seen, histogram=seen.histogram.for_palette(source.origin.reduction)), source.origin.warnings
+
+
+def palette_of(seen: Survey, options: Options, warnings: Iterable[str] = ()) -> Palette:
+    if not len(seen.histogram):
+        palette = from_words(seen.histogram.colors, shares=[])
+        palette.warnings = (*warnings, "the image is wholly transparent")
+        return palette
+    scheme = settle(seen, options)
+    shares = fit.shares(seen.histogram, scheme.colors, options)
+    order = np.argsort(-shares, kind="stable")
+    palette = from_words(scheme.colors[order], [scheme.names[entry] for entry in order], shares[order])
+    palette.warnings = (*warnings, *scheme.warnings)
+    return palette
+
+
+def elbow(image_or_points: Any, max_k: int = 16, *, criterion: str = "inertia", **options: Any) -> "Elbow":
+    """The error at each k up to `max_k`, and the k at its knee, or with the best "silhouette".
+
+    A 2-D array or list is N×D points, unless it is uint8 or uint16 with 3 or more columns. Anything else
+    is an image. Keyword arguments are seed and, for images, space, jobs and max_pixels.
+
+    >>> elbow([(0, 0), (0, 1), (1, 0), (9, 9), (9, 8), (8, 9), (0, 9), (1, 9), (0, 8)]).k
+    3
+    """
+    from colorquant.cluster import knee, textbook
+
+    max_k = checked("max_k", max_k, partial(whole_number, low=1, high=MAX_COLORS))
+    criterion = checked("criterion", criterion, partial(one_of, choices=knee.CRITERIA))
+    if _is_points(image_or_points):
+        seed = parse_options(options, {"seed"}).seed
+        return knee.of_points(textbook.checked_points(image_or_points), max_k, criterion, seed)
+    settings = parse_options({**options, "colors": max_k}, {"colors", "seed", "space", "jobs", "max_pixels"})
+    with threads.Cores(settings.jobs).working(), naming(image_or_points):
+        histogram = survey(read(image_or_points, Request(settings.max_pixels)), settings).histogram
+    return knee.of_histogram(histogram, SPACES[settings.space], max_k, criterion, settings.seed)
+
+
+def _is_points(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return not data or np.asarray(data[0], object).ndim < 2
+    if getattr(data, "ndim", None) not in (1, 2):
+        return False
+    return not (data.ndim == 2 and data.shape[1] >= 3 and getattr(data, "dtype", None) in (np.uint8, np.uint16))

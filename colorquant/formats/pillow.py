@@ -1,0 +1,163 @@
+"""Decode the formats that Pillow reads, and take in Pillow's own images."""
+
+import io
+import math
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+import numpy as np
+from PIL import Image
+
+from colorquant.arrays import Array, Words
+from colorquant.errors import ColorquantError
+from colorquant.formats import profiles
+from colorquant.formats.metadata import CREDITS, Metadata, bare_exif, serialized
+from colorquant.formats.rgba import Assembler, checked_samples, upright
+from colorquant.formats.sources import Clip, Origin, Request, Source, Timing
+
+RAW_REFUSAL = "camera RAW files are not supported; export it as JPEG, PNG or TIFF first"
+
+_PLUGINS = {"webp": "WebP", "jpeg2000": "Jpeg2K"}
+_ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
+_SUBFILE_TYPE, _BITS_PER_SAMPLE, _SUB_IFDS, _DNG_VERSION = 254, 258, 330, 50706
+
+
+@contextmanager
+def decoding(format: str | None) -> Iterator[None]:
+    """Pillow's plugins raise nearly any exception on a damaged file."""
+    name = (format or "image").upper()
+    try:
+        yield
+    except (ColorquantError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise ColorquantError(f"{error} Pillow's limit is PIL.Image.MAX_IMAGE_PIXELS") from error
+    except Exception as error:
+        raise ColorquantError(f"the {name} is truncated or corrupt: {' '.join(str(error).split())}") from error
+
+
+def read(data: bytes, format: str, request: Request) -> Source:
+    with decoding(format):
+        if format == "tiff":
+            _refuse_raw(data)
+        if format == "heif":
+            image, pages = _open_heif(data, request)
+        else:
+            image = _open(data, format)
+            pages = getattr(image, "n_frames", 1) if format == "tiff" else 1
+        request.admit(*image.size)
+        area = image.width * image.height
+        if request.draft_pixels and (shrink := math.isqrt(area // request.draft_pixels)) > 1:
+            image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
+        if format in ("avif", "heif") and not image.info.get("icc_profile") and (box := data.find(b"colrnclx")) > 0:
+            image.info["icc_profile"] = profiles.from_code_points(*struct.unpack_from(">HH", data, box + 8))
+    origin = Origin(format, pages=pages, reduction=area / (image.width * image.height))
+    if pages > 1:
+        origin.warnings.append(f"only the first of its {pages} images was read")
+    return adopt(image, request, origin)
+
+
+def _open(data: bytes, format: str) -> Image.Image:
+    """Through the one plugin. `Image.open` would load others first, and apply Pillow's own limit on pixels."""
+    import_module(f"PIL.{_PLUGINS.get(format, format.title())}ImagePlugin")
+    return Image.OPEN[format.upper()][0](io.BytesIO(data), "")
+
+
+def _refuse_raw(data: bytes) -> None:
+    tags = Image.Exif()
+    tags.load(data)
+    if _DNG_VERSION in tags or (tags.get(_SUBFILE_TYPE) == 1 and _SUB_IFDS in tags):
+        raise ColorquantError(RAW_REFUSAL)
+
+
+def _open_heif(data: bytes, request: Request) -> tuple[Image.Image, int]:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise ColorquantError("reading HEIC needs the extra colorquant[heif]: pip install pillow-heif") from None
+    file = pillow_heif.open_heif(io.BytesIO(data))
+    request.admit(*file.size)
+    return file.to_pillow(), len(file)
+
+
+def adopt(image: Image.Image, request: Request, origin: Origin) -> Source:
+    with decoding(origin.format):
+        count = getattr(image, "n_frames", 1) if image.format in _ANIMATED_FORMATS else 1
+        request.admit(*image.size, count)
+        image.load()
+        origin.metadata = _metadata(image)
+        origin.deep = image.mode.startswith(("I", "F"))
+        mode = image.mode if image.mode == "CMYK" else Image.getmodebase(image.mode).replace("P", "RGB")
+        assemble = Assembler(origin, request, _profile(image), mode)
+        if count == 1:
+            return upright(_pixels(image, assemble), origin)
+        durations = tuple(float(frame.info.get("duration", 0)) for frame in _seek_all(image, count))
+
+    def frames() -> Iterator[Words]:
+        with decoding(origin.format):
+            yield from (_pixels(frame, assemble) for frame in _seek_all(image, count))
+
+    loop = image.info.get("loop", 0 if image.format == "AVIF" else 1)
+    repeats_only = image.format == "GIF" and image.info.get("loop", 0) > 0
+    return Clip(image.size[::-1], frames, Timing(durations, loop + repeats_only), origin)
+
+
+def _seek_all(image: Image.Image, count: int) -> Iterator[Image.Image]:
+    start = image.tell()
+    for number in range(count):
+        image.seek(number)
+        image.load()
+        yield image
+    image.seek(start)
+
+
+def _profile(image: Image.Image) -> bytes | None:
+    if profile := image.info.get("icc_profile"):
+        return profile if isinstance(profile, bytes) else profiles.BROKEN
+    return (
+        None if "srgb" in image.info else profiles.from_numbers(image.info.get("gamma"), image.info.get("chromaticity"))
+    )
+
+
+def _metadata(image: Image.Image) -> Metadata:
+    info = image.info
+    exif = bare_exif(info.get("exif") or b"")
+    if not exif and (image.format == "TIFF" or "xmp" in info) and (tags := image.getexif()):
+        exif = serialized(tags)
+    dpi = tuple(float(dots) for dots in info.get("dpi", ()))
+    xmp = info.get("xmp") or b""
+    return Metadata(
+        (dpi[0], dpi[1]) if len(dpi) == 2 and all(1 < dots < 1e6 for dots in dpi) else None,
+        tuple((keyword, info[keyword]) for keyword in CREDITS if isinstance(info.get(keyword), str)),
+        exif,
+        xmp if isinstance(xmp, bytes) else b"",
+    )
+
+
+def _pixels(image: Image.Image, assemble: Assembler) -> Words:
+    keeps_inks = image.mode == "CMYK" and assemble.conversion is not None
+
+    def samples_of(rows: slice) -> Array:
+        band = image.crop((0, rows.start, image.width, rows.stop))
+        if band.mode.startswith(("I", "F")):
+            return _deep_samples(np.asarray(band)[..., None], image)
+        gray = Image.getmodebase(band.mode) == "L"
+        mode = "CMYK" if keeps_inks else ("L" if gray else "RGB") + "A" * band.has_transparency_data
+        return np.asarray(band if band.mode == mode else band.convert(mode)).reshape(band.height, band.width, -1)
+
+    return assemble(image.height, image.width, samples_of)
+
+
+def _deep_samples(values: Array, image: Image.Image) -> Array:
+    """Scale gray of more than 8 bits, which Pillow's `convert` would clip to white."""
+    if image.mode == "F":
+        return checked_samples(values)
+    if values.min() < 0 or values.max() > 65535:
+        raise ColorquantError("signed and 32-bit integer images are not supported")
+    top = 4095 if getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE) == (12,) else 65535
+    gray = (values.astype(np.uint32) * 65535 // top).astype(np.uint16)
+    if "transparency" in image.info:
+        return np.dstack([gray, (values != image.info["transparency"]) * np.uint16(65535)])
+    return gray

@@ -1,0 +1,31 @@
+"""Compress with libdeflate, in pieces that threads can share.
+
+libdeflate only makes whole streams. To join them, each piece's last block is unmarked as final and an
+empty stored block brings it to a byte boundary, which is what zlib's sync flush does.
+"""
+
+import deflate
+
+from colorquant import threads
+from colorquant.arrays import Bytes
+from colorquant.kernels import blocks
+
+_PIECE_BYTES = 1 << 20
+_HEADER = b"\x78\xda"
+
+
+def compress(data: Bytes, level: int) -> bytes:
+    flat = data.ravel()
+    spans = threads.bands((flat.size, 1), _PIECE_BYTES)
+
+    def piece(span: slice) -> bytearray:
+        stream = deflate.deflate_compress(flat[span].data, level)
+        if span.stop == flat.size:
+            return stream
+        stream += bytes(4)
+        start, end = blocks.last_block(stream)
+        stream[start >> 3] &= ~(1 << (start & 7))
+        stream[end >> 3] &= (1 << (end & 7)) - 1
+        return stream[: (end + 3 + 7) >> 3] + b"\0\0\xff\xff"
+
+    return b"".join([_HEADER, *threads.each(piece, spans), deflate.adler32(flat.data).to_bytes(4)])

@@ -1,0 +1,19 @@
+"""Compiled loops over arrays that their callers have checked: no I/O and no policy.
+
+On x86-64 each module is built twice from one source. The AVX2 builds come first on the import path
+where the processor has AVX2, unless COLORQUANT_KERNELS=baseline. Both give the same bytes.
+"""
+
+import os
+from importlib.machinery import EXTENSION_SUFFIXES
+
+from numpy._core._multiarray_umath import __cpu_features__
+
+_folder = __path__[0]
+if not any(os.path.exists(os.path.join(_folder, "convert" + suffix)) for suffix in EXTENSION_SUFFIXES):
+    raise ImportError(
+        "colorquant's kernels are not compiled for this Python: "
+        f"run `pip install .` in {os.path.dirname(os.path.dirname(_folder))}"
+    )
+if __cpu_features__.get("AVX2") and os.environ.get("COLORQUANT_KERNELS") != "baseline":
+    __path__.insert(0, os.path.join(_folder, "avx2"))

@@ -1,0 +1,199 @@
+"""Dithering in one pass: error diffusion, and ordered mixing."""
+
+import cython
+from cython import Py_ssize_t, address, cast, uchar, uint
+from cython.cimports.colorquant.kernels.shared import Centers, nearest, scatter
+from cython.cimports.libc.string import memset
+
+Mixture = cython.struct(count=cython.int, centers=cython.int[16], shares=cython.float[16], color=cython.float[4])
+
+
+def diffuse(
+    pixels: cython.const[uint][:, ::1],
+    planes: cython.const[cython.float][:, :, ::1],
+    weights: cython.const[uchar][:, ::1],
+    finder: cython.const[cython.float][:, ::1],
+    taps: cython.const[cython.float][::1],
+    strengths: cython.const[cython.float][::1],
+    limits: cython.const[cython.float][::1],
+    serpentine: cython.bint,
+    errors: cython.float[:, :, ::1],
+    indices: uchar[:, ::1],
+):
+    tables = cast(cython.pointer[Centers], address(finder[0, 0]))
+    guesses = cython.declare(uchar[65536])
+    target = cython.declare(cython.float[4])
+    last = cython.declare(cython.float[4])
+    before = cython.declare(cython.float[4])
+    width: Py_ssize_t = pixels.shape[1]
+    ahead, far_ahead, behind, under, beyond, far_under = taps[0], taps[1], taps[2], taps[3], taps[4], taps[5]
+    c: cython.int
+    with cython.nogil:
+        memset(guesses, 0, 65536)
+        for y in range(pixels.shape[0]):
+            # Three rows of errors take turns. The oldest becomes this row's as it is used up.
+            row, above = address(errors[y % 3, 1, 0]), address(errors[(y + 2) % 3, 1, 0])
+            older = address(errors[(y + 1) % 3, 1, 0])
+            step: Py_ssize_t = -1 if serpentine and y & 1 else 1
+            left, right = (behind, beyond) if serpentine and not y & 1 else (beyond, behind)
+            for x in range(4 * width):
+                row[x] = left * above[x - 4] + under * above[x] + right * above[x + 4] + far_under * older[x]
+            for c in range(4):
+                last[c] = before[c] = 0
+            for done in range(width):
+                x = done if step > 0 else width - 1 - done
+                weight: cython.float = weights[y, x]
+                if weight == 0:
+                    for c in range(4):
+                        row[4 * x + c] = last[c] = before[c] = 0
+                    continue
+                # Errors travel weighted, so that what a busy area hides does not show up in a calm one.
+                for c in range(4):
+                    push: cython.float = (row[4 * x + c] + far_ahead * before[c] + ahead * last[c]) * (
+                        strengths[c] / weight
+                    )
+                    target[c] = planes[c, y, x] + min(max(push, -limits[c]), limits[c])
+                translucent: cython.bint = pixels[y, x] >> 24 != 255
+                cell: uint = scatter(pixels[y, x] & cast(uint, 0xF8F8F8F8)) >> 17 << 1 | translucent
+                table = tables + translucent
+                found: cython.int = nearest(table, guesses[cell], target[0], target[1], target[2], target[3])
+                guesses[cell], indices[y, x] = found, table.entry[found]
+                for c in range(4):
+                    before[c] = last[c]
+                    row[4 * x + c] = last[c] = weight * (target[c] - table.plane[c][found])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _along(table: cython.pointer[Centers], center: cython.int, way: cython.p_float) -> cython.float:
+    plane = address(table.plane[0][center])
+    return plane[0] * way[0] + plane[256] * way[1] + plane[512] * way[2] + plane[768] * way[3]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _mix(
+    table: cython.pointer[Centers],
+    goal: cython.p_float,
+    strength: cython.float,
+    steps: cython.int,
+    mix: cython.pointer[Mixture],
+) -> cython.void:
+    """Blend entries to come near to `goal`, by pairwise Frank-Wolfe steps that try near entries first."""
+    miss = cython.declare(cython.float[4])
+    trade = cython.declare(cython.float[4])
+    found: cython.int = nearest(
+        table, mix.centers[0] * (mix.centers[0] < table.count), goal[0], goal[1], goal[2], goal[3]
+    )
+    c: cython.int
+    i: cython.int
+    _step: cython.int
+    mix.count, mix.centers[0], mix.shares[0] = 1, found, 1
+    for c in range(4):
+        mix.color[c] = table.plane[c][found]
+        goal[c] = mix.color[c] + strength * (goal[c] - mix.color[c])
+    for _step in range(steps):
+        size: cython.float = 0
+        level: cython.float = 0
+        for c in range(4):
+            miss[c] = goal[c] - mix.color[c]
+            size += miss[c] * miss[c]
+            level += mix.color[c] * miss[c]
+        if size < cast(cython.float, 1e-7):
+            return
+        reach: cython.float = 2
+        gain: cython.float = 0
+        while reach < 10000 and gain <= size / 64:
+            p0, p1 = goal[0] + reach * miss[0], goal[1] + reach * miss[1]
+            found = nearest(table, found, p0, p1, goal[2] + reach * miss[2], goal[3] + reach * miss[3])
+            gain, reach = _along(table, found, miss) - level, reach * 5
+        if gain <= size / 1024:
+            return
+        giver: cython.int = 0
+        taker: cython.int = mix.count
+        for i in range(mix.count):
+            giver = i if _along(table, mix.centers[i], miss) < _along(table, mix.centers[giver], miss) else giver
+            taker = i if mix.centers[i] == found else taker
+        if taker == 16 or taker == giver:
+            return
+        if taker == mix.count:
+            mix.count, mix.centers[taker], mix.shares[taker] = taker + 1, found, 0
+        size = gain = 0
+        for c in range(4):
+            trade[c] = table.plane[c][found] - table.plane[c][mix.centers[giver]]
+            size += trade[c] * trade[c]
+            gain += trade[c] * miss[c]
+        share: cython.float = min(gain / size, mix.shares[giver]) if gain > 0 else 0
+        mix.shares[taker] += share
+        mix.shares[giver] -= share
+        for c in range(4):
+            mix.color[c] += share * trade[c]
+        if mix.shares[giver] <= 0:
+            mix.count -= 1
+            mix.centers[giver], mix.shares[giver] = mix.centers[mix.count], mix.shares[mix.count]
+
+
+def project(points: cython.float[:, ::1], finder: cython.const[cython.float][:, ::1]):
+    mix = cython.declare(Mixture)
+    c: cython.int
+    mix.centers[0] = 0
+    with cython.nogil:
+        for i in range(points.shape[0]):
+            _mix(
+                cast(cython.pointer[Centers], address(finder[0, 0])),
+                address(points[i, 0]),
+                1,
+                64,
+                address(mix),
+            )
+            for c in range(4):
+                points[i, c] = mix.color[c]
+
+
+def order(
+    pixels: cython.const[uint][:, ::1],
+    planes: cython.const[cython.float][:, :, ::1],
+    weights: cython.const[uchar][:, ::1],
+    finder: cython.const[cython.float][:, ::1],
+    thresholds: cython.const[cython.float][:, ::1],
+    top: Py_ssize_t,
+    strength: cython.float,
+    indices: uchar[:, ::1],
+):
+    tables = cast(cython.pointer[Centers], address(finder[0, 0]))
+    table: cython.pointer[Centers] = tables
+    goal = cython.declare(cython.float[4])
+    mask: Py_ssize_t = thresholds.shape[0] - 1
+    mix = cython.declare(Mixture)
+    mixed: uint = 0
+    c: cython.int
+    i: cython.int
+    j: cython.int
+    mix.count, mix.centers[0], mix.shares[0] = 1, 0, 1
+    with cython.nogil:
+        for y in range(pixels.shape[0]):
+            for x in range(pixels.shape[1]):
+                if not weights[y, x]:
+                    continue
+                if pixels[y, x] != mixed:
+                    mixed = pixels[y, x]
+                    table = tables + (mixed >> 24 != 255)
+                    for c in range(4):
+                        goal[c] = planes[c, y, x]
+                    _mix(table, goal, strength, 10, address(mix))
+                    # Dark to light, so that neighboring colors draw the same pattern.
+                    for i in range(1, mix.count):
+                        j = i
+                        while j and table.plane[0][mix.centers[j]] < table.plane[0][mix.centers[j - 1]]:
+                            mix.centers[j], mix.centers[j - 1] = mix.centers[j - 1], mix.centers[j]
+                            mix.shares[j], mix.shares[j - 1] = mix.shares[j - 1], mix.shares[j]
+                            j -= 1
+                threshold: cython.float = thresholds[(top + y) & mask, x & mask]
+                j = 0
+                for i in range(mix.count - 1):
+                    threshold -= mix.shares[i]
+                    j += threshold >= 0
+                indices[y, x] = table.entry[mix.centers[j]]

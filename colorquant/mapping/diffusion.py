@@ -1,0 +1,74 @@
+"""Error diffusion, in bands that threads can share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from colorquant import threads
+from colorquant.arrays import Array, Floats, Words, packed, unpacked
+from colorquant.cluster.finder import Finder
+from colorquant.kernels import diffusion
+from colorquant.mapping.guide import Guide
+
+FLOYD_STEINBERG = (7 / 16, 0, 3 / 16, 5 / 16, 1 / 16, 0)
+ATKINSON = (1 / 8,) * 6
+
+# A band starts this many rows early, so that its errors are in full flow at its first row and no seam shows.
+_LEAD_IN = 12
+_BAND_PIXELS = 1 << 19
+
+
+@dataclass(frozen=True)
+class Diffusion:
+    taps: tuple[float, ...]
+    luma: float  # the shares of the error that are passed on
+    chroma: float
+    limit: float  # on what a pixel receives, or colors out of the palette's reach would smear
+    serpentine: bool = False
+    offsets: Floats | None = None  # from `gamut_offsets`
+
+    def __call__(self, guide: Guide, finder: Finder) -> None:
+        taps = np.array(self.taps, np.float32)
+        strengths = np.array([self.luma, self.chroma, self.chroma, self.luma], np.float32)
+        # Along an axis on which the entries do not differ, error could only pile up.
+        limits = np.minimum(np.float32(self.limit), np.ptp(finder.points, axis=0))
+        start = guide.indices.copy() if guide.pixels.size > _BAND_PIXELS else guide.indices
+
+        def fill(rows: slice) -> None:
+            lead = min(rows.start, _LEAD_IN)
+            outer = slice(rows.start - lead, rows.stop)
+            band, indices = guide[outer], start[outer].copy()
+            planes = band.planes(finder.space)
+            if self.offsets is not None:
+                planes += self.offsets[:, _cells(band.pixels)] * (band.pixels >= 255 << 24)
+            errors = np.zeros((3, indices.shape[1] + 2, 4), np.float32)
+            diffusion.diffuse(
+                band.pixels,
+                planes,
+                band.weights,
+                finder.tables,
+                taps,
+                strengths,
+                limits,
+                self.serpentine,
+                errors,
+                indices,
+            )
+            guide.indices[rows] = indices[lead:]
+
+        threads.each(fill, threads.bands(guide.pixels.shape, _BAND_PIXELS, min_rows=2 * _LEAD_IN))
+
+
+def _cells(pixels: Words) -> Array:
+    return (pixels >> 3 & 0x1F) | (pixels >> 6 & 0x3E0) | (pixels >> 9 & 0x7C00)
+
+
+def gamut_offsets(finder: Finder) -> Floats:
+    """For 32×32×32 cells of color, the way to the nearest mixture of the entries."""
+    levels = (np.arange(32) * 255 // 31).astype(np.uint8)
+    colors = unpacked(np.full((32, 32, 32), 255 << 24, np.uint32))
+    colors[..., 0], colors[..., 1], colors[..., 2] = levels, levels[:, None], levels[:, None, None]
+    points = finder.space.points(packed(colors))
+    reached = points.copy()
+    diffusion.project(reached, finder.tables)
+    return np.ascontiguousarray((reached - points).T)

@@ -1,0 +1,137 @@
+"""The palette that users hold."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from colorquant.arrays import Array, Bytes, Doubles, Words, packed, unpacked
+from colorquant.errors import ColorquantError
+from colorquant.formats import atomic
+from colorquant.formats.css_colors import parse_color, split_colors, to_hex
+from colorquant.formats.reading import PathLike, naming
+from colorquant.formats.rgba import checked_samples, narrowed
+from colorquant.formats.sniff import extension
+
+if TYPE_CHECKING:
+    from colorquant.formats.swatches.entry import Swatch
+
+
+class Palette:
+    """Colors in order, perhaps with names and shares. It indexes and converts like its `colors` array.
+
+    >>> Palette(["red", "#00f8"]).hex
+    ['#ff0000', '#0000ff88']
+    """
+
+    def __init__(self, colors: Any, names: Sequence[str] | None = None, shares: Iterable[float] | None = None) -> None:
+        """`colors` is a string or list of CSS colors, or N×3 or N×4 values scaled as an image's are."""
+        self._rgba = _as_rgba(split_colors(colors) if isinstance(colors, str) else colors)
+        self._rgba.flags.writeable = False
+        self.names: list[str] = [""] * len(self) if names is None else [str(name) for name in names]
+        self.shares: Doubles | None = None if shares is None else np.array(list(shares), float)
+        self.warnings: tuple[str, ...] = ()
+        if len(self.names) != len(self) or (self.shares is not None and len(self.shares) != len(self)):
+            raise ColorquantError(f"a palette of {len(self)} colors needs as many names and shares")
+
+    @classmethod
+    def of(cls, given: Any) -> "Palette":
+        """What `palette=` and `lock=` take: a Palette, a path, or anything that the constructor does."""
+        if isinstance(given, Palette):
+            return given
+        is_path = isinstance(given, str) and (extension(given)[1:].isalpha() or os.sep in given.partition("(")[0])
+        palette = cls.load(given) if is_path or isinstance(given, os.PathLike) else cls(given)
+        if not len(palette):
+            raise ColorquantError("the palette has no colors")
+        return palette
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Palette":
+        """Read a .gpl, .hex, .pal, .txt, .act, .ase, .json or .png file, keeping order, repeats and names."""
+        from colorquant.formats import swatches
+
+        with naming(path), open(path, "rb") as file:
+            entries = swatches.decode(file.read(swatches.MAX_FILE_BYTES + 1), extension(os.fspath(path)))
+        shares = [entry.share for entry in entries if entry.share is not None]
+        colors = np.array([entry.color for entry in entries], np.uint8)
+        return cls(colors, [entry.name for entry in entries], shares if len(shares) == len(entries) else None)
+
+    def save(self, path: PathLike) -> None:
+        """Write any format that `load` reads, or .css."""
+        with naming(path):
+            atomic.write(path, self.encode(extension(os.fspath(path))))
+
+    def encode(self, extension: str) -> bytes:
+        """The content of a file with this extension, such as ".gpl"."""
+        from colorquant.formats import swatches
+
+        return swatches.encode(self.swatches(), extension)
+
+    @property
+    def colors(self) -> Bytes:
+        """N×3 uint8, or N×4 if any color is translucent."""
+        return self._rgba[:, :3] if (self._rgba[:, 3] == 255).all() else self._rgba
+
+    @property
+    def hex(self) -> list[str]:
+        return [to_hex(color) for color in self._rgba.tolist()]
+
+    @property
+    def words(self) -> Words:
+        return packed(self._rgba)
+
+    def swatches(self) -> list["Swatch"]:
+        from colorquant.formats.swatches.entry import Swatch
+
+        shares = [None] * len(self) if self.shares is None else self.shares.tolist()
+        return [
+            Swatch(tuple(color), *rest) for color, *rest in zip(self._rgba.tolist(), self.names, shares, strict=True)
+        ]
+
+    def __len__(self) -> int:
+        return len(self._rgba)
+
+    def __getitem__(self, index: Any) -> Bytes:
+        colors: Bytes = self.colors[index]
+        return colors
+
+    def __iter__(self) -> Iterator[Bytes]:
+        return iter(self.colors)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.colors, dtype)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Palette) and self.hex == other.hex
+
+    def __hash__(self) -> int:
+        return hash(self._rgba.tobytes())
+
+    def __repr__(self) -> str:
+        return f"Palette({self.hex})"
+
+    def _repr_svg_(self) -> str:
+        from colorquant.formats.swatches import web
+
+        return web.to_svg(self.swatches())
+
+
+def from_words(words: Words, names: Sequence[str] | None = None, shares: Iterable[float] | None = None) -> Palette:
+    return Palette(unpacked(words), names, shares)
+
+
+def _as_rgba(colors: Any) -> Bytes:
+    if isinstance(colors, np.ndarray) and colors.dtype == np.uint8 and colors.shape[1:] == (4,):
+        return colors.copy()
+    if not isinstance(colors, Iterable) or getattr(colors, "ndim", 1) == 0:
+        raise ColorquantError(f"a palette is a file name, CSS colors or an N×3 array, not {type(colors).__name__}")
+    return np.array([_one_color(color) for color in colors], np.uint8).reshape(-1, 4)
+
+
+def _one_color(color: Any) -> Sequence[int]:
+    if isinstance(color, str):
+        return parse_color(color)
+    if not isinstance(color, Sequence | np.ndarray) or np.asarray(color, object).shape not in ((3,), (4,)):
+        raise ColorquantError(f"a color is a CSS color or 3 or 4 numbers, not {color!r:.60}")
+    return [*narrowed(checked_samples(np.asarray(color))).tolist(), 255][:4]

@@ -1,0 +1,204 @@
+"""Plots, each returned as a matplotlib Figure. Nothing here touches pyplot or its global state."""
+
+import math
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from colorquant.arrays import Array, Bytes, Doubles, Words, packed, unpacked
+from colorquant.errors import ColorquantError
+from colorquant.formats import png_writer
+from colorquant.formats.reading import ImageLike, naming, read
+from colorquant.formats.reel import Wrapping
+from colorquant.formats.sources import Request, Source
+from colorquant.indexed import IndexedAnimation, IndexedImage
+from colorquant.options import MAX_PIXELS
+from colorquant.pipeline import quantize
+
+if TYPE_CHECKING:
+    from colorquant.cluster.knee import Elbow
+    from colorquant.cluster.textbook import KMeans
+
+Result = IndexedImage | IndexedAnimation
+
+SAMPLE_PIXELS = 10_000
+_SHOWN_SIDE = 1400
+_LABELED_COLORS = 24
+_MOST_STEPS = 8
+_CENTER_STYLE: dict[str, Any] = {"marker": "X", "edgecolors": "black", "linewidths": 0.9, "zorder": 3}
+_drawing = threading.Lock()  # matplotlib's text layout keeps shared caches
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """So that a notebook shows it without pyplot having been set up."""
+        return _as_png(self)
+
+
+def _figure(width: float, height: float) -> Figure:
+    return _Figure((width, height), dpi=100, layout="constrained")
+
+
+def _pair(image: ImageLike, result: Result | None) -> tuple[Words, Bytes, Result]:
+    """The pixels and indices of the first frame."""
+    with naming(image):
+        source = read(image, Request(MAX_PIXELS))
+    result = quantize(source, 16) if result is None else result
+    pixels, indices = next(source.frames()), next(result.reel().frames())
+    if pixels.shape != indices.shape:
+        raise ColorquantError("the result is not of this image: their sizes differ")
+    return pixels, indices, result
+
+
+def _colors_text(count: int) -> str:
+    return f"{count} color{'s' * (count != 1)}"
+
+
+def colorspace(image: ImageLike, result: Result | None = None) -> Figure:
+    """Red against Green and against Blue for 10,000 pixels: in their own colors, and in their palette colors.
+
+    `result` is what `quantize` gave for the image; without it, the image is reduced to 16 colors.
+    """
+    pixels, indices, result = _pair(image, result)
+    visible = None if pixels.all() else np.flatnonzero(pixels)
+    count = pixels.size if visible is None else len(visible)
+    spots = np.random.default_rng(0).choice(count, min(count, SAMPLE_PIXELS), replace=False)
+    spots = spots if visible is None else visible[spots]
+    own = unpacked(pixels.ravel()[spots])[:, :3] / 255
+    entries = unpacked(result.palette.words) / 255
+    centroids = entries[entries[:, 3] > 0, :3]
+
+    figure = _figure(10, 9.5)
+    rows = [
+        ("Input color space: 16 million possible colors", own),
+        (f"Reduced color space: {_colors_text(len(entries))}", entries[indices.ravel()[spots], :3]),
+    ]
+    for part, (title, colors) in zip(np.ravel(np.array(figure.subfigures(2), object)), rows, strict=True):
+        part.suptitle(title, fontsize=15)
+        for axes, channel, name in zip(part.subplots(1, 2), (1, 2), ("Green", "Blue"), strict=True):
+            axes.scatter(own[:, 0], own[:, channel], c=colors, s=9, linewidths=0)
+            if colors is not own:
+                size = 130 if len(centroids) <= 32 else 36
+                axes.scatter(
+                    centroids[:, 0],
+                    centroids[:, channel],
+                    c=centroids,
+                    s=size,
+                    clip_on=False,
+                    **_CENTER_STYLE,
+                )
+            axes.set(xlabel="Red", ylabel=name, xlim=(0, 1), ylim=(0, 1))
+    return figure
+
+
+def comparison(image: ImageLike, result: Result | None = None) -> Figure:
+    """The original beside the reduced image, with the palette and its shares below."""
+    pixels, indices, result = _pair(image, result)
+    entries = unpacked(result.palette.words)
+    step = math.ceil(max(pixels.shape) / _SHOWN_SIDE)
+    height = min(max(5.9 * pixels.shape[0] / pixels.shape[1], 1), 8) + 0.4
+    figure = _figure(12, height + 1.9)
+    grid = figure.add_gridspec(2, 2, height_ratios=[height, 1.3])
+    pictures = {
+        "Original image": unpacked(pixels[::step, ::step]),
+        f"{len(entries)}-color image": entries[indices[::step, ::step]],
+    }
+    for column, (title, picture) in enumerate(pictures.items()):
+        axes = figure.add_subplot(grid[0, column], title=title, xticks=[], yticks=[])
+        axes.imshow(picture)
+
+    shares = (
+        np.bincount(indices.ravel(), minlength=len(entries)) if result.palette.shares is None else result.palette.shares
+    )
+    order = np.argsort(-shares, kind="stable")
+    labeled = len(order) <= _LABELED_COLORS
+    axes = figure.add_subplot(grid[1, :], ylabel="Share (%)", xticks=[], xlim=(-0.6, len(order) - 0.4))
+    percents = 100 * shares[order] / max(shares.sum(), 1e-9)
+    bars = axes.bar(
+        range(len(order)), percents, 0.9, color=entries[order] / 255, edgecolor="0.4", linewidth=0.5 * labeled
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    if labeled:
+        axes.bar_label(bars, fmt="%.1f", fontsize=8)
+        axes.set_xticks(range(len(order)), np.array(result.palette.hex)[order], fontsize=8 if len(order) <= 16 else 6)
+    return figure
+
+
+def elbow(curve: "Elbow") -> Figure:
+    """The within-cluster sum of squares against k, with the chosen k marked."""
+    figure = _figure(6.4, 4.2)
+    axes = figure.add_subplot(
+        title="Elbow method", xlabel="Number of clusters, k", ylabel="Within-cluster sum of squares"
+    )
+    axes.plot(curve.ks, curve.inertias, marker="o")
+    label = f"{'knee' if curve.silhouettes is None else 'best silhouette'} at k = {curve.k}" + " (weak)" * curve.weak
+    axes.scatter(
+        curve.k,
+        curve.inertias[curve.ks.index(curve.k)],
+        s=260,
+        c="none",
+        edgecolors="crimson",
+        linewidths=2,
+        label=label,
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(borderpad=0.9)
+    return figure
+
+
+def _scatter(axes: Axes, points: Doubles, centers: Doubles, labels: Array, dimensions: tuple[int, int]) -> None:
+    def plane(rows: Doubles) -> tuple[Doubles, Doubles]:
+        return rows[:, list(dimensions)].T if rows.shape[1] > 1 else np.array([rows[:, 0], np.zeros(len(rows))])
+
+    if points.shape[1] > 1 and not all(0 <= dimension < points.shape[1] for dimension in dimensions):
+        raise ColorquantError(f"dimensions must be two of 0 to {points.shape[1] - 1}")
+    colors = colormaps["tab10"](np.arange(len(centers)) % 10)
+    axes.scatter(*plane(points), c=colors[labels], s=22 if len(points) > 20 else 60, alpha=0.75, linewidths=0)
+    axes.scatter(*plane(centers), c=colors, s=170, **_CENTER_STYLE)
+
+
+def clusters(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1), names: tuple[str, str] = ("x", "y")) -> Figure:
+    """The points that `kmeans` clustered, along two of their dimensions, with their centers."""
+    figure = _figure(6, 4.5)
+    axes = figure.add_subplot(
+        title=f"k = {len(result.centers)}, inertia {result.inertia:.4g}", xlabel=names[0], ylabel=names[1]
+    )
+    _scatter(axes, result.steps[-1].points, result.centers, result.labels, dimensions)
+    return figure
+
+
+def steps(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1)) -> Figure:
+    """Each assignment of `kmeans`, with arrows to where the centers move. A long run shows its first steps and its last."""
+    total = len(result.steps)
+    shown = [*range(min(total, _MOST_STEPS) - 1), total - 1]
+    columns = min(len(shown), 4)
+    rows = math.ceil(len(shown) / columns)
+    figure = _figure(3.3 * columns, 3.1 * rows)
+    for place, number in enumerate(shown, 1):
+        step = result.steps[number]
+        axes = figure.add_subplot(rows, columns, place, title=f"Step {number + 1}" + ": stable" * (number == total - 1))
+        _scatter(axes, step.points, step.centers, step.labels, dimensions)
+        if number < total - 1 and step.points.shape[1] > 1:
+            for start, end in zip(step.centers, result.steps[number + 1].centers, strict=True):
+                axes.annotate("", end[list(dimensions)], start[list(dimensions)], arrowprops={"arrowstyle": "->"})
+    return figure
+
+
+def _as_png(figure: Figure) -> bytes:
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return png_writer.encode_pixels(packed(np.asarray(canvas.buffer_rgba())), Wrapping())
+
+
+def rendered(kind: str, source: Source, result: Result, curve: "Elbow | None") -> bytes:
+    """One of the command's plots, as a PNG with the marker that lets a later run replace it."""
+    with _drawing:
+        if kind == "elbow" and curve:
+            return _as_png(elbow(curve))
+        return _as_png((colorspace if kind == "colorspace" else comparison)(source, result))

@@ -1,0 +1,129 @@
+"""Threads inside one image, and the cores and memory that the images of a run share.
+
+Work is cut into pieces that do not depend on the number of cores, so results never do either. All
+images of a run draw on one `Cores`, so threads across files and inside them do not oversubscribe.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TypeVar
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+BAND_PIXELS = 1 << 18
+# Images wait until they fit under this together, unless nothing else is running.
+PIXELS_IN_FLIGHT = 64_000_000
+
+
+class Cancelled(BaseException):
+    """The run that this work belongs to was stopped."""
+
+
+class Cores:
+    """The cores that one run may keep busy."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or usable_cores()
+        self.idle = threading.Semaphore(self.count)
+        self.cancelled = False
+        self.pixels = 0
+        self.room = threading.Condition()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Occupy one core, and let `each` borrow the idle ones. Within another run, stay part of that."""
+        if _current.get():
+            yield
+            return
+        seat = _Seat(self)
+        with self.idle:
+            token = _current.set(seat)
+            try:
+                yield
+            finally:
+                _current.reset(token)
+                with self.room:
+                    self.pixels -= seat.pixels
+                    self.room.notify_all()
+
+
+@dataclass
+class _Seat:
+    cores: Cores
+    pixels: int = 0
+
+
+_current: ContextVar[_Seat | None] = ContextVar("seat", default=None)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def check_cancelled() -> None:
+    if (seat := _current.get()) and seat.cores.cancelled:
+        raise Cancelled
+
+
+def reserve(pixels: int) -> None:
+    """Wait for room to decode the first image of the current work. Its core helps the others meanwhile."""
+    seat = _current.get()
+    if seat is None or seat.pixels:
+        return
+    cores = seat.cores
+    cores.idle.release()
+    with cores.room:
+        cores.room.wait_for(lambda: not cores.pixels or cores.pixels + pixels <= PIXELS_IN_FLIGHT)
+        cores.pixels += pixels
+        seat.pixels = pixels
+    cores.idle.acquire()
+    check_cancelled()
+
+
+def bands(shape: tuple[int, ...], pixels: int = BAND_PIXELS, min_rows: int = 1) -> list[slice]:
+    """Cut the rows of an image into even bands of at most about `pixels`, none under `min_rows`."""
+    height, width = shape
+    count = max(1, min(-(-height * width // pixels), height // min_rows))
+    return [slice(height * band // count, height * (band + 1) // count) for band in range(count)]
+
+
+def each(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    """Return `work(piece)` for all pieces, in order, helped by whichever cores of the run are idle."""
+    check_cancelled()
+    seat = _current.get()
+    if seat is None or len(pieces) == 1:
+        return [work(piece) for piece in pieces]
+    cores = seat.cores
+    waiting = iter(range(len(pieces)))
+    results: dict[int, Result] = {}
+    failures: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            for number in waiting:
+                if cores.cancelled:
+                    raise Cancelled
+                if not failures:
+                    results[number] = work(pieces[number])
+        except BaseException as failure:
+            failures.append(failure)
+
+    def assist() -> None:
+        drain()
+        cores.idle.release()
+
+    helpers: list[threading.Thread] = []
+    while len(helpers) < min(cores.count, len(pieces)) - 1 and cores.idle.acquire(blocking=False):
+        helpers.append(threading.Thread(target=assist))
+        helpers[-1].start()
+    drain()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[0]
+    return [results[number] for number in range(len(pieces))]
