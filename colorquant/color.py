@@ -101,7 +101,9 @@ RGB = Space(np.eye(3), 0, np.eye(3), linear=False, cube_root=False)
 # Oklab. The bias keeps the darkest shades from drawing colors that nobody can tell apart, and the
 # chroma gain keeps vivid colors from turning gray in a small palette.
 PERCEPTUAL = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [1.25], [1.25]])
-SPACES = {"perceptual": PERCEPTUAL, "rgb": RGB}
+# For palettes that are looked at as swatches. Hue tells those apart, while a picture's detail is in its lightness.
+VIVID = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [2], [2]])
+SPACES = {"perceptual": PERCEPTUAL, "vivid": VIVID, "rgb": RGB}
 # For dithering: XYB, scaled so that one pixel's error weighs alike on each axis.
 MIXING = Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * [[1], [4.5], [0.65]])
 # For a few inks, whose mixtures only come out right in linear light. Luminance counts most, so that a

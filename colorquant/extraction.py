@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from colorquant.cluster.knee import Elbow
 
 DEFAULT_COLORS = 8
-# A large JPEG is decoded at a half or less of its size, down to this. Smaller copies average fine texture
-# away, and shares drift from those of the full picture.
-_DRAFT_PIXELS = {"fast": 1 << 16, "normal": 1 << 19, "best": None}
+# Decoding a JPEG at a smaller size averages fine texture away, and shares drift from those of the full
+# picture; so that is for large ones. Leaving pixels out does no such harm.
+_SKETCHES = {"fast": (1 << 14, 1 << 14), "normal": (900_000, 40_000), "best": None}
 
 
 def palette_options(given: dict[str, Any]) -> Options:
@@ -63,11 +63,16 @@ def extract_palette(image: ImageLike | Iterable[ImageLike], colors: int | str | 
         return palette_of(merged(map(look, images)), settings, warnings)
 
 
+def _for_fitting(options: Options) -> Options:
+    fitted = options.space == "perceptual" and options.palette is None and options.euclidean
+    return replace(options, space="vivid") if fitted else options
+
+
 def look_at(image: ImageLike, options: Options) -> tuple[Survey, list[str]]:
     """The survey of one image, and the warnings from reading it."""
-    source = read(image, Request(options.max_pixels, draft_pixels=_DRAFT_PIXELS[options.effort]))
-    seen = survey(prepared(source, options), options)
-    return replace(seen, histogram=seen.histogram.for_palette(source.origin.reduction)), source.origin.warnings
+    source = read(image, Request(options.max_pixels, sketch=_SKETCHES[options.effort]))
+    seen = survey(prepared(source, options), _for_fitting(options))
+    return seen._replace(histogram=seen.histogram.for_palette(source.origin.reduction)), source.origin.warnings
 
 
 def palette_of(seen: Survey, options: Options, warnings: Iterable[str] = ()) -> Palette:
@@ -75,7 +80,7 @@ def palette_of(seen: Survey, options: Options, warnings: Iterable[str] = ()) -> 
         palette = from_words(seen.histogram.colors, shares=[])
         palette.warnings = (*warnings, "the image is wholly transparent")
         return palette
-    scheme = settle(seen, options)
+    scheme = settle(seen, _for_fitting(options))
     shares = fit.shares(seen.histogram, scheme.colors, options)
     order = np.argsort(-shares, kind="stable")
     palette = from_words(scheme.colors[order], [scheme.names[entry] for entry in order], shares[order])

@@ -85,9 +85,7 @@ class Palette:
         from colorquant.formats.swatches.entry import Swatch
 
         shares = [None] * len(self) if self.shares is None else self.shares.tolist()
-        return [
-            Swatch(tuple(color), *rest) for color, *rest in zip(self._rgba.tolist(), self.names, shares, strict=True)
-        ]
+        return list(map(Swatch, map(tuple, self._rgba.tolist()), self.names, shares))
 
     def __len__(self) -> int:
         return len(self._rgba)

@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from colorquant.arrays import Array, Bytes, Doubles, Words, packed, unpacked
@@ -31,7 +32,8 @@ SAMPLE_PIXELS = 10_000
 _SHOWN_SIDE = 1400
 _LABELED_COLORS = 24
 _MOST_STEPS = 8
-_CENTER_STYLE: dict[str, Any] = {"marker": "X", "edgecolors": "black", "linewidths": 0.9, "zorder": 3}
+_CENTER_STYLE: dict[str, Any] = {"marker": "X", "edgecolors": "white", "linewidths": 1.2, "zorder": 3}
+_CENTER_STYLE["path_effects"] = [withStroke(linewidth=2.8, foreground="black")]
 _drawing = threading.Lock()  # matplotlib's text layout keeps shared caches
 
 
@@ -154,7 +156,7 @@ def elbow(curve: "Elbow") -> Figure:
 
 def _scatter(axes: Axes, points: Doubles, centers: Doubles, labels: Array, dimensions: tuple[int, int]) -> None:
     def plane(rows: Doubles) -> tuple[Doubles, Doubles]:
-        return rows[:, list(dimensions)].T if rows.shape[1] > 1 else np.array([rows[:, 0], np.zeros(len(rows))])
+        return (rows[:, dimensions[0]], rows[:, dimensions[1]]) if rows.shape[1] > 1 else (rows[:, 0], 0 * rows[:, 0])
 
     if points.shape[1] > 1 and not all(0 <= dimension < points.shape[1] for dimension in dimensions):
         raise ColorquantError(f"dimensions must be two of 0 to {points.shape[1] - 1}")
@@ -174,7 +176,7 @@ def clusters(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1), names: t
 
 
 def steps(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1)) -> Figure:
-    """Each assignment of `kmeans`, with arrows to where the centers move. A long run shows its first steps and its last."""
+    """Each assignment of `kmeans`, with arrows to where the centers move. Of a long run, the first and the last."""
     total = len(result.steps)
     shown = [*range(min(total, _MOST_STEPS) - 1), total - 1]
     columns = min(len(shown), 4)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -25,14 +25,12 @@ _MOST_CATALOG = 4096
 _GRAPHIC_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     histogram: Histogram
     thumbnails: list[Words]  # for fitting the palette to the dither
 
 
-@dataclass(frozen=True)
-class Scheme:
+class Scheme(NamedTuple):
     colors: Words
     names: list[str]
     chosen: Flags  # the entries that were fitted, as opposed to given or locked
@@ -118,7 +116,7 @@ def _thinned(pixels: Words, area: int) -> Words:
         np.linspace(0, side - 1, min(math.ceil(side / shrink), 2 * math.isqrt(area))).astype(int)
         for side in pixels.shape
     )
-    return pixels[np.ix_(rows, columns)]
+    return pixels.take(rows, 0).take(columns, 1)
 
 
 def merged(surveys: Iterable[Survey]) -> Survey:

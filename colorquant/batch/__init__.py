@@ -51,7 +51,7 @@ def _outcomes(planned: Plan, job: Job, executor: "Executor | None") -> Generator
         if first := next(surveys, None):
             seen = merged(chain([first], surveys))
             with threads.Cores(jobs).working():
-                job = replace(job, shared=settle(seen, job.options))
+                job = job._replace(shared=settle(seen, job.options))
     yield from stream(
         job.perform, zip(tasks), len(tasks), jobs, executor, lambda call, error: failed(call[0].input, error)
     )

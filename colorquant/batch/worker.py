@@ -3,7 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from colorquant import threads
 from colorquant.batch.planning import Task, plot_paths
@@ -48,8 +48,7 @@ def read_input(path: str) -> bytes:
         return file.readall()
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """All that a worker needs besides its task. It holds no pixels, and pickles."""
 
     options: Options

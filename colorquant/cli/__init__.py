@@ -34,8 +34,7 @@ def main() -> None:
     """The entry point, which unlike the library may set up the whole process."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # starting its pool takes longer than a small image does
     warnings.simplefilter("ignore")  # those that concern the user reach the report
-    # Start-up makes many objects and no garbage. Collecting them, then and on exit, is a tenth of a small run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000)  # start-up makes many objects and no garbage
     status = run(sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # nor are they worth a last look on the way out
     sys.exit(status)

@@ -6,6 +6,7 @@ the least useful centers into the worst clusters gets it out of the minimum that
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,12 @@ _SPLIT_SHARE = 0.5
 # Cutting a bell curve at its mean removes 2/π of its scatter, and puts the halves 0.8 deviations out.
 _SPLIT_GAIN, _SPLIT_OFFSET = 0.64, 0.8
 # Neighbors take up part of a merged cluster, so a swap is worth trying at a loss on paper.
-_SWAP_OPTIMISM = 1.6
+_SWAP_OPTIMISM = 2.5
 
 _MASS, _SCATTER, _MEAN, _AXIS = 0, 1, slice(2, 6), slice(6, 10)
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     passes: int
     tolerance: float
     swap_rounds: int

@@ -1,6 +1,6 @@
 """Choose a palette for a histogram: exactly min(N, distinct) colors, all different and all used."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from colorquant.errors import ColorquantError
 from colorquant.options import Options
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(NamedTuple):
     """Pixels sampled and points clustered, each as a base and so many more for each color."""
 
     pixels: tuple[int, int]
@@ -23,25 +22,32 @@ class Budget:
     schedule: Schedule
 
 
+# The eye stops seeing gains long before the squared error does, so plain RGB is given longer.
 BUDGETS = {
-    "fast": Budget((12_000, 100), (2_000, 32), Schedule(passes=8, tolerance=5e-3, swap_rounds=0)),
-    "normal": Budget((24_000, 300), (4_000, 96), Schedule(passes=20, tolerance=2e-3, swap_rounds=4)),
-    "best": Budget((200_000, 1000), (16_000, 256), Schedule(passes=50, tolerance=3e-4, swap_rounds=24)),
+    ("perceptual", "fast"): Budget((12_000, 80), (2_000, 24), Schedule(passes=6, tolerance=8e-3, swap_rounds=0)),
+    ("perceptual", "normal"): Budget((24_000, 150), (4_000, 64), Schedule(passes=10, tolerance=4e-3, swap_rounds=3)),
+    ("perceptual", "best"): Budget((200_000, 1000), (16_000, 256), Schedule(passes=40, tolerance=5e-4, swap_rounds=16)),
+    ("vivid", "fast"): Budget((2_000, 80), (400, 24), Schedule(passes=6, tolerance=8e-3, swap_rounds=0)),
+    ("vivid", "normal"): Budget((8_000, 150), (400, 64), Schedule(passes=10, tolerance=4e-3, swap_rounds=2)),
+    ("vivid", "best"): Budget((200_000, 1000), (16_000, 256), Schedule(passes=40, tolerance=5e-4, swap_rounds=16)),
+    ("rgb", "fast"): Budget((12_000, 100), (2_000, 32), Schedule(passes=8, tolerance=5e-3, swap_rounds=0)),
+    ("rgb", "normal"): Budget((48_000, 500), (4_000, 128), Schedule(passes=24, tolerance=1e-3, swap_rounds=8)),
+    ("rgb", "best"): Budget((400_000, 1000), (16_000, 400), Schedule(passes=60, tolerance=2e-4, swap_rounds=40)),
 }
-_FLAT_WEIGHT = 4
-_POLISH_PASSES = 4
+# A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
+_FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
+_POLISH = (12, 2e-3)  # passes and tolerance
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     colors: Words
     pinned: Flags  # locked, flat and clear colors, which later refinement must leave alone
 
 
 def survey(pixels: Words, count: int, options: Options, listed: bool = False, parts: int = 1) -> Histogram:
     """The histogram that suits a palette of `count` colors, or one of so many `parts` of it."""
-    base, each = BUDGETS[options.effort].pixels
-    masking = MASKING if options.space == "perceptual" and not listed else 0
+    base, each = BUDGETS[options.space, options.effort].pixels
+    masking = MASKING if options.space != "rgb" and not listed else 0
     return count_colors(pixels, max(base + each * count, options.sample or 0) // parts, options.seed, masking)
 
 
@@ -77,13 +83,14 @@ def choose_colors(histogram: Histogram, count: int, locked: Words, options: Opti
 def _tuned_centers(
     histogram: Histogram, count: int, locked: Floats, space: Space, options: Options
 ) -> tuple[Floats, Flags]:
-    budget = BUDGETS[options.effort]
-    protecting = options.space == "perceptual" and options.method == "kmeans"
+    budget = BUDGETS[options.space, options.effort]
+    protecting = options.space != "rgb" and options.method == "kmeans"
     flat = protect.flat_colors(histogram) if protecting else np.zeros(len(histogram), bool)
     has_flats = flat.any()
     if has_flats:
         amounts = histogram.amounts.copy()
-        amounts[flat, 1] *= _FLAT_WEIGHT
+        panel = amounts[:, 1] >= _PANEL_SHARE * histogram.weights.sum()
+        amounts[flat, 1] *= np.where(panel[flat], _PANEL_WEIGHT, _FLAT_WEIGHT)
         histogram = Histogram(histogram.colors, amounts)
     bins = histogram.binned(budget.points[0] + budget.points[1] * count)
     if len(bins) < 4 * count:
@@ -109,7 +116,7 @@ def _tuned_centers(
 def _polish(clusters: Clusters, changed: bool) -> None:
     if changed:
         clusters.assign()
-        clusters.settle(_POLISH_PASSES, 0)
+        clusters.settle(*_POLISH)
 
 
 def _filled(choice: Choice, fixed: int, count: int, histogram: Histogram, space: Space, options: Options) -> Choice:

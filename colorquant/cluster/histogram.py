@@ -18,6 +18,10 @@ MASKING = 1 / 64
 EXACT_COLORS = 4096
 _MERGED_COLORS = 1 << 17
 _FLAT_SHARE = 1 / 4096
+# Ever coarser bins: blue loses a bit first, then red, then green and alpha.
+_BIN_MASKS = [
+    int.from_bytes([255 << (step + lead) // 3 & 255 for lead in (1, 0, 2, 0)], "little") for step in range(25)
+]
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,10 @@ class Histogram:
 
     def heavy(self) -> Flags:
         """The colors that are common, and not mostly on a slope, as the color of a flat area is."""
-        return (self.counts >= max(2, _FLAT_SHARE * self.counts.sum())) & (2 * self.amounts[:, 2] < self.counts)
+        least = max(2, _FLAT_SHARE * self.counts.sum())
+        if not self.exact and len(self) > 256:  # where one sampled pixel stands for many, it proves nothing
+            least = max(least, 8 * np.partition(self.counts[::7], len(self) // 14)[len(self) // 14])
+        return (self.counts >= least) & (2 * self.amounts[:, 2] < self.counts)
 
     def only(self, kept: Flags) -> "Histogram":
         return Histogram(self.colors[kept], self.amounts[kept], self.clear, exact=False)
@@ -51,11 +58,11 @@ class Histogram:
 
     def binned(self, limit: int) -> "Histogram":
         """At most `limit` means of bins, as fine as that allows."""
-        bits, merged = 0, self if len(self) <= limit else None
-        while merged is None:
-            bits += 1
-            merged = self._merged(bits, limit)
-        return merged
+        if len(self) <= limit:
+            return self
+        # A step at most halves the count, so the first few cannot be enough.
+        skipped = (len(self) // limit).bit_length()
+        return next(merged for mask in _BIN_MASKS[skipped:] if (merged := self._merged(mask, limit)))
 
     def drawn(self, size: int, seed: int) -> "Histogram":
         """A uniform random sample of `size` pixels."""
@@ -64,16 +71,20 @@ class Histogram:
         counts = np.random.default_rng(seed).multinomial(size, self.counts / self.counts.sum())
         return Histogram(self.colors, self.amounts * (counts / self.counts)[:, None], self.clear).only(counts > 0)
 
-    def _merged(self, bits: int, limit: int) -> "Histogram | None":
+    def _merged(self, mask: int, limit: int) -> "Histogram | None":
         slots, colors, sums = _tables(limit + 1, 7)
-        size = tally.merge(self.colors, self.amounts, bits, slots, colors, sums)
+        size = tally.merge(self.colors, self.amounts, mask, slots, colors, sums)
         if size > limit:
             return None
-        return Histogram(colors[:size], sums[:size, :3].copy(), self.clear, self.exact and not bits)
+        return Histogram(colors[:size], sums[:size, :3].copy(), self.clear, self.exact and mask == _BIN_MASKS[0])
 
 
 def _tables(limit: int, columns: int) -> tuple[Ints, Words, Doubles]:
-    return np.zeros(2 << limit.bit_length(), np.int32), np.empty(limit, np.uint32), np.zeros((limit, columns))
+    return (
+        np.zeros(1 << (limit + limit // 4).bit_length(), np.int32),
+        np.empty(limit, np.uint32),
+        np.zeros((limit, columns)),
+    )
 
 
 def _sampled(pixels: Words, stride: int, limit: int, seed: int, masking: float) -> tuple[Histogram, bool]:
@@ -91,7 +102,7 @@ def count_colors(pixels: Words, size: int, seed: int = 0, masking: float = MASKI
     rows = pixels[:: max(1, len(pixels) // 16) | 1]
     runs = (int(np.count_nonzero(rows[:, 1:] != rows[:, :-1])) + len(rows)) * len(pixels) // len(rows)
     stride = max(1, round(runs / size))
-    limit, finished = min(runs, size) * 3 // 2 + 8 * EXACT_COLORS, False
+    limit, finished = runs // stride + 2 * EXACT_COLORS, False
     while not finished:
         histogram, finished = _sampled(pixels, stride, limit, seed, masking)
         limit *= 2
@@ -127,4 +138,4 @@ def _sum(parts: list[Histogram], clear: float | None = None) -> Histogram:
         sum(part.clear for part in parts) if clear is None else clear,
         all(part.exact for part in parts),
     )
-    return whole._merged(0, len(whole)) or whole
+    return whole._merged(_BIN_MASKS[0], len(whole)) or whole

@@ -12,7 +12,7 @@ _OPAQUE_SHARE = 0.25
 _SPIKE_LEVELS, _SPIKE_RATIO, _MOST_FLATS = 2, 4, 256
 _FLAT_SHARE = 0.15
 # An accent is this far from its center, and this many times farther than the typical pixel.
-_ACCENT_DISTANCE, _ACCENT_RATIO, _ACCENT_PIXELS = 0.15, 7, 12
+_ACCENT_DISTANCE, _ACCENT_RATIO, _ACCENT_PIXELS = 0.18, 7, 12
 
 
 def pin_opaque(clusters: Clusters) -> bool:

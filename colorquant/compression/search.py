@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,7 @@ from colorquant.options import MAX_COLORS
 from colorquant.scheme import Scheme, settle, survey
 
 
-@dataclass(frozen=True)
-class Patience:
+class Patience(NamedTuple):
     trials: int  # on the whole picture; more only while none is good enough
     tolerance: float  # how far above the aim is near enough
     sample_pixels: int

@@ -73,7 +73,7 @@ class Renderer:
     def __init__(self, subject: Subject, scheme: Scheme, effort: str) -> None:
         self.subject, self.scheme = subject, scheme
         self._thrift = Thrift(scheme.colors, scheme.flats, effort)
-        self._wrapping = replace(subject.wrapping, flat=scheme.flat)
+        self._wrapping = subject.wrapping._replace(flat=scheme.flat)
 
     @cached_property
     def _still_guide(self) -> Guide:

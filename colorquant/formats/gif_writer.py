@@ -2,8 +2,8 @@
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ MAX_SIDE = 65535
 _KEEP, _CLEAR = 1, 2
 
 
-@dataclass(frozen=True)
-class Leeway:
+class Leeway(NamedTuple):
     """How far one frame may stray from its indices to save bytes. See `kernels.lzw.encode`."""
 
     pixels: Words

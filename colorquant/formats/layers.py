@@ -1,8 +1,7 @@
 """Play the frames of a GIF or an APNG, which are rectangles drawn over what came before."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from colorquant.formats.sources import Clip, Origin, Picture, Source, Timing
 Disposal = Literal["keep", "clear", "restore"]
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     left: int
     top: int
     decode: Callable[[], Words]

@@ -5,7 +5,7 @@ place. The digits are the CRC-32 of all frames' RGBA bytes, with clear pixels as
 """
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import deflate
 import numpy as np
@@ -19,8 +19,7 @@ from colorquant.formats.sources import Source
 _PATTERN = re.compile(rb"colorquant[\0 ]([0-9a-f]{8})(c?)(i?)")
 
 
-@dataclass(frozen=True)
-class Marker:
+class Marker(NamedTuple):
     compressed: bool
     in_place: bool
 

@@ -3,8 +3,7 @@
 import re
 import struct
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from PIL.Image import Exif
@@ -33,8 +32,7 @@ _STALE_TEXT = re.compile(r"colorquant$|Raw profile type ic[cm]$|icc:|exif:(Orien
 _EXIF_FAULTS = (SyntaxError, ValueError, TypeError, KeyError, OSError, ZeroDivisionError, struct.error)
 
 
-@dataclass(frozen=True)
-class Metadata:
+class Metadata(NamedTuple):
     dpi: tuple[float, float] | None = None
     text: tuple[tuple[str, str], ...] = ()
     exif: bytes = b""  # a TIFF structure, with no "Exif" prefix
@@ -53,7 +51,7 @@ class Metadata:
 
     def turned(self) -> "Metadata":
         """For a picture whose rows became its columns."""
-        return replace(self, dpi=self.dpi and (self.dpi[1], self.dpi[0]))
+        return self._replace(dpi=self.dpi and (self.dpi[1], self.dpi[0]))
 
     def as_exif(self) -> bytes:
         """EXIF with the DPI and credits added, for a format that has no other place for them."""

@@ -1,7 +1,7 @@
 """Cut frames down to what changed, for APNG and WebP, whose frames either replace an area or blend over it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import deflate
 import numpy as np
@@ -11,8 +11,7 @@ from colorquant.formats.marker import Checksum
 from colorquant.formats.reel import Reel, bounds
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(NamedTuple):
     top: int
     left: int
     indices: Bytes

@@ -49,8 +49,8 @@ def read(data: bytes, format: str, request: Request) -> Source:
             pages = getattr(image, "n_frames", 1) if format == "tiff" else 1
         request.admit(*image.size)
         area = image.width * image.height
-        if request.draft_pixels and (shrink := math.isqrt(area // request.draft_pixels)) > 1:
-            image.draft(None, (max(1, image.width // shrink), max(1, image.height // shrink)))
+        if request.sketch and format == "jpeg":
+            image = _sketch(image, *request.sketch)
         if format in ("avif", "heif") and not image.info.get("icc_profile") and (box := data.find(b"colrnclx")) > 0:
             image.info["icc_profile"] = profiles.from_code_points(*struct.unpack_from(">HH", data, box + 8))
     origin = Origin(format, pages=pages, reduction=area / (image.width * image.height))
@@ -63,6 +63,15 @@ def _open(data: bytes, format: str) -> Image.Image:
     """Through the one plugin. `Image.open` would load others first, and apply Pillow's own limit on pixels."""
     import_module(f"PIL.{_PLUGINS.get(format, format.title())}ImagePlugin")
     return Image.OPEN[format.upper()][0](io.BytesIO(data), "")
+
+
+def _sketch(image: Image.Image, decoded: int, kept: int) -> Image.Image:
+    def size_over(pixels: int) -> tuple[int, int]:
+        step = max(1, math.isqrt(image.width * image.height // pixels))
+        return max(1, image.width // step), max(1, image.height // step)
+
+    image.draft(None, size_over(decoded))
+    return image if size_over(kept) == image.size else image.resize(size_over(kept), Image.Resampling.NEAREST)
 
 
 def _refuse_raw(data: bytes) -> None:

@@ -1,7 +1,6 @@
 """Write PNG and APNG."""
 
 import struct
-from fractions import Fraction
 
 import deflate
 import numpy as np
@@ -110,6 +109,9 @@ def encode_pixels(pixels: Words, wrapping: Wrapping) -> bytes:
 def encode(reel: Reel, wrapping: Wrapping) -> bytes:
     if reel.timing is None:
         return encode_indexed(next(reel.frames()), reel.colors, wrapping)
+
+    from fractions import Fraction
+
     colors = with_clear(reel.colors)
     depth, checksum = bit_depth(len(colors)), Checksum()
     chunks = [chunk(b"acTL", struct.pack(">II", len(reel.timing.durations), min(reel.timing.loop, 2**31 - 1)))]

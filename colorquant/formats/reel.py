@@ -1,7 +1,7 @@
 """What the writers take: indexed frames, and what to wrap them in."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from colorquant.formats.sources import Timing
 Box = tuple[slice, slice]
 
 
-@dataclass(frozen=True)
-class Reel:
+class Reel(NamedTuple):
     """One palette and whole frames of indices into it. A still has one frame and no timing."""
 
     colors: Words
@@ -25,9 +24,8 @@ class Reel:
         return cls(colors, lambda: iter([indices]))
 
 
-@dataclass(frozen=True)
-class Wrapping:
-    metadata: Metadata = field(default_factory=Metadata)
+class Wrapping(NamedTuple):
+    metadata: Metadata = Metadata()
     effort: str = "normal"
     compressed: bool = False
     in_place: bool = False

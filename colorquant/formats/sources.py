@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from colorquant import threads
 from colorquant.arrays import Words
@@ -13,8 +13,7 @@ MAX_FRAMES = 10_000
 MAX_CLIP_PIXELS = 2_000_000_000
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """How an animation plays."""
 
     durations: tuple[float, ...]  # milliseconds a frame
@@ -65,13 +64,13 @@ class Clip:
 Source: TypeAlias = Picture | Clip
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """How a caller wants a file read."""
 
     max_pixels: int
     check_gamut: bool = False
-    draft_pixels: int | None = None  # a JPEG may be decoded at a smaller size, down to this
+    # A JPEG may be decoded at a smaller size, down to the first number of pixels, and then thinned to the second.
+    sketch: tuple[int, int] | None = None
 
     def admit(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what is past a limit. Called on the header, before anything is decoded."""

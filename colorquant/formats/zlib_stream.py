@@ -10,13 +10,14 @@ from colorquant import threads
 from colorquant.arrays import Bytes
 from colorquant.kernels import blocks
 
-_PIECE_BYTES = 1 << 20
+# Each piece starts with an empty window, which costs under 1% at the small size and nothing to speak of at the large.
+_SMALL_PIECE, _LARGE_PIECE = 1 << 18, 1 << 20
 _HEADER = b"\x78\xda"
 
 
 def compress(data: Bytes, level: int) -> bytes:
     flat = data.ravel()
-    spans = threads.bands((flat.size, 1), _PIECE_BYTES)
+    spans = threads.bands((flat.size, 1), _SMALL_PIECE if level < 10 and flat.size < _LARGE_PIECE else _LARGE_PIECE)
 
     def piece(span: slice) -> bytearray:
         stream = deflate.deflate_compress(flat[span].data, level)

@@ -56,8 +56,8 @@ def diffuse(
                 translucent: cython.bint = pixels[y, x] >> 24 != 255
                 cell: uint = scatter(pixels[y, x] & cast(uint, 0xF8F8F8F8)) >> 17 << 1 | translucent
                 table = tables + translucent
-                found: cython.int = nearest(table, guesses[cell], target[0], target[1], target[2], target[3])
-                guesses[cell], indices[y, x] = found, table.entry[found]
+                found: cython.int = nearest(table, guesses + cell, target[0], target[1], target[2], target[3])
+                indices[y, x] = table.entry[found]
                 for c in range(4):
                     before[c] = last[c]
                     row[4 * x + c] = last[c] = weight * (target[c] - table.plane[c][found])
@@ -85,9 +85,8 @@ def _mix(
     """Blend entries to come near to `goal`, by pairwise Frank-Wolfe steps that try near entries first."""
     miss = cython.declare(cython.float[4])
     trade = cython.declare(cython.float[4])
-    found: cython.int = nearest(
-        table, mix.centers[0] * (mix.centers[0] < table.count), goal[0], goal[1], goal[2], goal[3]
-    )
+    guess: uchar = mix.centers[0] * (mix.centers[0] < table.count)
+    found: cython.int = nearest(table, address(guess), goal[0], goal[1], goal[2], goal[3])
     c: cython.int
     i: cython.int
     _step: cython.int
@@ -108,7 +107,7 @@ def _mix(
         gain: cython.float = 0
         while reach < 10000 and gain <= size / 64:
             p0, p1 = goal[0] + reach * miss[0], goal[1] + reach * miss[1]
-            found = nearest(table, found, p0, p1, goal[2] + reach * miss[2], goal[3] + reach * miss[3])
+            found = nearest(table, address(guess), p0, p1, goal[2] + reach * miss[2], goal[3] + reach * miss[3])
             gain, reach = _along(table, found, miss) - level, reach * 5
         if gain <= size / 1024:
             return

@@ -19,6 +19,18 @@ TABLE_FLOATS = sizeof(Centers) // 4
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def _follow(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
+    """Bring the neighbors' coordinates up to date."""
+    slot: cython.int
+    for i in range(centers.shape[0]):
+        for slot in range(min(table.count, cast(cython.int, NEIGHBORS))):
+            for axis in range(4):
+                table.near[i][axis][slot] = centers[table.near_id[i][slot], axis]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
     keys = cython.declare(cython.int[256])
     far: cython.float = 1e9
@@ -46,13 +58,12 @@ def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:
             floor = least + 1
             if slot < NEIGHBORS:
                 table.near_id[i][slot] = least & 255
-                for axis in range(4):
-                    table.near[i][axis][slot] = centers[least & 255, axis]
         table.reach[i] = bits_float(least & -256) / 4 if count > NEIGHBORS else far
         for slot in range(count, NEIGHBORS):
             table.near_id[i][slot] = i
             for axis in range(4):
                 table.near[i][axis][slot] = far
+    _follow(table, centers)
 
 
 def index_centers(
@@ -77,7 +88,7 @@ def assign(
         _index(table, centers)
         for i in range(points.shape[0]):
             p = address(points[i, 0])
-            labels[i] = nearest(table, labels[i], p[0], p[1], p[2], p[3])
+            labels[i] = nearest(table, address(labels[i]), p[0], p[1], p[2], p[3])
             gaps[i] = bits_float(gap_bits(address(table.plane[0][0]), 256, labels[i], p[0], p[1], p[2], p[3]))
 
 
@@ -102,7 +113,11 @@ def iterate(
     label: cython.int
     with cython.nogil:
         for done in range(passes):
-            _index(table, centers)
+            # Centers move little from pass to pass, and finding their neighbors costs as much as a pass.
+            if done % 4:
+                _follow(table, centers)
+            else:
+                _index(table, centers)
             memset(sums, 0, sizeof(sums))
             memset(masses, 0, sizeof(masses))
             error = 0
@@ -135,7 +150,7 @@ def iterate(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _principal_axis(scatter: cython.pointer[double], out: cython.pointer[cython.float]) -> double:
+def _principal_axis(scatter: cython.p_float, out: cython.pointer[cython.float]) -> double:
     """Power iteration on a 4×4 scatter matrix. Returns the scatter along the axis."""
     axis = cython.declare(double[4])
     product = cython.declare(double[4])
@@ -171,9 +186,10 @@ def measure(
     # Moments are taken about a member, so that a cluster of one color has exactly no spread.
     anchors = cython.declare(cython.float[1024])
     sums = cython.declare(double[1024])
-    scatters = cython.declare(double[4096])
+    scatters = cython.declare(cython.float[4096])
     masses = cython.declare(double[256])
-    offset = cython.declare(double[4])
+    offset = cython.declare(cython.float[4])
+    pulled = cython.declare(cython.float[4])
     label: cython.int
     a: cython.int
     b: cython.int
@@ -188,14 +204,16 @@ def measure(
             if masses[label] == 0:
                 for a in range(4):
                     anchors[4 * label + a] = points[i, a]
-            weight: double = weights[i]
+            weight: cython.float = weights[i]
             masses[label] += weight
             for a in range(4):
                 offset[a] = points[i, a] - anchors[4 * label + a]
+                pulled[a] = weight * offset[a]
+                sums[4 * label + a] += pulled[a]
+            scatter = scatters + 16 * label
             for a in range(4):
-                sums[4 * label + a] += weight * offset[a]
                 for b in range(4):
-                    scatters[16 * label + 4 * a + b] += weight * offset[a] * offset[b]
+                    scatter[4 * a + b] += pulled[a] * offset[b]
         for label in range(stale.shape[0]):
             if stale[label]:
                 shapes[label, 0], shapes[label, 1] = masses[label], 0

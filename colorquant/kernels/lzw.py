@@ -205,7 +205,7 @@ def encode(
     roots = cython.declare(cython.int[8])
     aim = cython.declare(cython.float[4])
     previous: cython.int = -1
-    guess: cython.int = 0
+    guess: uchar = 0
     start: Py_ssize_t = 0
     # Pixels and bytes done when the dictionary was last cleared, and when it was last judged.
     born: Py_ssize_t = 0
@@ -236,7 +236,7 @@ def encode(
                 roots[choices], choices = job.wanted[start], choices + 1
             if job.weights[start]:
                 _aim(address(job), start, start, levels.error, aim)
-                guess = nearest(table, guess, aim[0], aim[1], aim[2], aim[3])
+                guess = nearest(table, address(guess), aim[0], aim[1], aim[2], aim[3])
                 for i in range(min(6, table.count)):
                     roots[choices] = table.entry[table.near_id[guess][i]]
                     choices += roots[choices] != keep and roots[choices] != job.wanted[start]

@@ -117,13 +117,12 @@ def _search(
         table = tables + (cells[x] & 1)
         found: cython.int = nearest(
             table,
-            guesses[cells[x]],
+            guesses + cells[x],
             planes[x],
             planes[BLOCK + x],
             planes[2 * BLOCK + x],
             planes[3 * BLOCK + x],
         )
-        guesses[cells[x]] = found
         out[x] = table.entry[found]
 
 

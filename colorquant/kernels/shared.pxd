@@ -131,21 +131,27 @@ cdef inline int nearest_of_all(const Centers* centers, float p0, float p1, float
         gaps[i] = gap_bits(&centers.plane[0][0], 256, i, p0, p1, p2, p3)
         least = min(least, gaps[i])
     for i in range(padded):
-        best = min(best, i | (255 * (gaps[i] != least)))
+        best = min(best, i | ((least - gaps[i]) >> 31 & 255))
     return best
 
 
-cdef inline int nearest(const Centers* centers, int guess, float p0, float p1, float p2, float p3) noexcept nogil:
-    """The nearest center. Within its `reach`, no center outside the guess's neighbors can be nearer."""
-    cdef int best = centers.near_id[guess][nearest_neighbor(centers, guess, p0, p1, p2, p3) & (NEIGHBORS - 1)]
+cdef inline int nearest(
+    const Centers* centers, unsigned char* guess, float p0, float p1, float p2, float p3
+) noexcept nogil:
+    """The nearest center. Within its `reach`, no center outside the guess's neighbors can be nearer.
+
+    The guess is only rewritten when it fails, so that a search need not wait for the one before it.
+    """
+    cdef int start = guess[0]
+    cdef int best = centers.near_id[start][nearest_neighbor(centers, start, p0, p1, p2, p3) & (NEIGHBORS - 1)]
     cdef int found
-    if bits_float(gap_bits(&centers.near[guess][0][0], NEIGHBORS, 0, p0, p1, p2, p3)) <= centers.reach[guess]:
+    if bits_float(gap_bits(&centers.near[start][0][0], NEIGHBORS, 0, p0, p1, p2, p3)) <= centers.reach[start]:
         return best
-    if best != guess:
-        found = nearest_neighbor(centers, best, p0, p1, p2, p3)
-        if found & (NEIGHBORS - 1) == 0 and bits_float(found) <= centers.reach[best]:
-            return best
-    return nearest_of_all(centers, p0, p1, p2, p3)
+    found = nearest_neighbor(centers, best, p0, p1, p2, p3) if best != start else 1
+    if found & (NEIGHBORS - 1) or bits_float(found) > centers.reach[best]:
+        best = nearest_of_all(centers, p0, p1, p2, p3)
+    guess[0] = best
+    return best
 
 
 cdef inline float luma(unsigned int color) noexcept nogil:

@@ -57,9 +57,10 @@ def sample(
     sums: double[:, ::1],
 ):
     table: Table = _table(slots, colors)
-    # For each cell of 16×16×16 colors and four ranges of alpha, the last 255 alone: pixels passed over, and how many to pass over.
+    # For each cell of 16×16×16 colors and 4 ranges of alpha (the last is 255 alone): pixels passed, and to pass.
     passed = cython.declare(cython.int[16384])
     gaps = cython.declare(cython.int[16384])
+    latest = cython.declare(cython.int[16385])
     taken = cython.declare(cython.uchar[16384])
     width: Py_ssize_t = pixels.shape[1]
     one: cython.float = 1
@@ -83,6 +84,7 @@ def sample(
                 while x < width and row[x] == color:
                     x += 1
                 count = x - start
+                cell = 16384  # of whole runs
                 if count < stride and color:
                     cell = (
                         (color >> 4 & 15)
@@ -102,6 +104,7 @@ def sample(
                 entry = _row_of(address(table), color)
                 if entry < 0:
                     break
+                latest[cell] = entry
                 visibility: cython.float = 1
                 if masking:
                     at: Py_ssize_t = (start + x) // 2
@@ -114,19 +117,23 @@ def sample(
                 sums[entry, 1] += count * visibility
             if entry < 0:
                 break
+        for cell in range(16384 * (entry >= 0)):
+            if passed[cell]:
+                growth: double = 1 + passed[cell] / sums[latest[cell], 0]
+                for column in range(3):
+                    sums[latest[cell], column] *= growth
     return table.size
 
 
 def merge(
     colors: cython.const[uint][::1],
     amounts: cython.const[double][:, ::1],
-    bits: cython.int,
+    mask: uint,
     slots: cython.int[::1],
     keys: uint[::1],
     sums: double[:, ::1],
 ):
     table: Table = _table(slots, keys)
-    mask: uint = cast(uint, 255 << bits & 255) * cast(uint, 0x01010101)
     opaque: uint = cast(uint, 255) << 24
     entry: cython.int = 0
     channel: cython.int

@@ -9,8 +9,8 @@ def sample(pixels: Words, stride: int, seed: int, masking: float, slots: Ints, c
     Returns how many colors it listed; it stops where `colors` is full.
     """
 
-def merge(colors: Words, amounts: Doubles, bits: int, slots: Ints, keys: Words, sums: Doubles) -> int:
-    """Merge colors that differ in their low `bits` alone into their mean, opaque ones apart from the rest.
+def merge(colors: Words, amounts: Doubles, mask: int, slots: Ints, keys: Words, sums: Doubles) -> int:
+    """Merge colors that agree in the bits of `mask` into their mean, opaque ones apart from the rest.
 
     `keys` gets the means and the first three of the seven columns of `sums` their amounts. Returns as `sample`.
     """

@@ -1,6 +1,6 @@
 """Error diffusion, in bands that threads can share."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ _LEAD_IN = 12
 _BAND_PIXELS = 1 << 19
 
 
-@dataclass(frozen=True)
-class Diffusion:
+class Diffusion(NamedTuple):
     taps: tuple[float, ...]
     luma: float  # the shares of the error that are passed on
     chroma: float

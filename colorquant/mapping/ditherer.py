@@ -1,6 +1,6 @@
 """Turn the options into one way of dithering."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ _CHROMA_SHARE, _LIMIT = 0.87, 0.12
 _OVERSHOOT = 1.7
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     proxy_pixels: int  # of the small copy on which the palette is refitted
     refits: tuple[int, ...]  # sweeps of binary search before each refit
     sweeps: int  # over the final picture
@@ -48,7 +47,7 @@ class Ditherer:
         self._finder = Finder(colors, space)
         self._held = held_colors(flats, Finder(colors, PERCEPTUAL))
         luma = (_by_size(len(colors), 2, 0.6), 0.2, 0.03)
-        self._eye = Eye((luma, (2, 0.4, 0.1), (1.5, 0.6, 0.4), luma) if space is not RGB else (luma,) * 4)
+        self._eye = Eye((luma, (1, 0.25, 0.07), (1, 0.4, 0.25), luma) if space is not RGB else (luma,) * 4)
         strength, ordered = options.dither_strength, options.dither_pattern in ("bayer", "blue-noise")
         self._diffusion = None
         if self._auto and not self._inks:

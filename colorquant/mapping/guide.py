@@ -14,7 +14,7 @@ MASKING = 1 / 120
 # A pixel that differs this much in luma from a flat neighbor is antialiasing, which noise would fray.
 EDGE_CONTRAST = 16
 # A flat color this near to an entry looks better shifted than speckled.
-_NEAR = 0.03
+_NEAR = 0.02
 _MARGIN = 2
 
 
@@ -60,7 +60,7 @@ def make_guide(
         outer, inner = widened(rows, _MARGIN)
         band = np.full(pixels[outer].shape, 255, np.uint8)
         if masking:
-            visibility.weigh(pixels[outer], masking, np.empty((7, band.shape[1] + 4), np.float32), band)
+            visibility.weigh(pixels[outer], masking, np.empty((7, pixels.shape[1] + 4), np.float32), band)
         if holding:
             visibility.hold(pixels[outer], held, contrast, band)
         weights[rows] = band[inner]

@@ -26,7 +26,8 @@ def _bell(sigma: float, radius: int) -> Array:
     """A bell curve as a shorter one's autocorrelation, which keeps F positive definite although it is cut off."""
     half = np.exp(-(((np.arange(radius + 1) - radius / 2) / sigma) ** 2)).astype(np.float32).astype(float)
     taps = np.array([(half[shift:] * half[: len(half) - shift]).sum() if shift <= radius else 0 for shift in range(8)])
-    return taps / float(taps[0])
+    taps /= taps[0]
+    return taps
 
 
 _BLURS = np.array([_bell(1.0, 3), _bell(2.0, 7), _bell(8.0, 7)], np.float32)

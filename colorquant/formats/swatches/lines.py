@@ -87,9 +87,10 @@ def _hex_lines(data: bytes, alpha_first: bool) -> list[Swatch]:
         digits, name = (match[1].removeprefix("#").removeprefix("0x"), match[2] or "") if match else ("", "")
         first_word = re.split(r"\W", line[1:], maxsplit=1)[0]
         # "#bad colors" and "#Colors: 8" are comments, but "#ff00zz" is a slip.
-        if line[0] == "#" and first_word.isalpha() and not (from_hex(digits) and (len(digits) > 4 or not name)):
-            if not re.fullmatch(r"#([a-f])\1\w{4}", line, re.IGNORECASE):
-                continue
+        is_color = from_hex(digits) and (len(digits) > 4 or not name)
+        is_slip = re.fullmatch(r"#([a-f])\1\w{4}", line, re.IGNORECASE)
+        if line[0] == "#" and first_word.isalpha() and not (is_color or is_slip):
+            continue
         # Four digits are far more often a slip than CSS's #rgba, and a second color would be lost as a name.
         if (
             not (color := from_hex(digits))

@@ -1,0 +1,144 @@
+"""Scores and bytes against pngquant."""
+
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+from harness import (
+    ONE_THREAD,
+    PNGQUANT,
+    Setup,
+    butteraugli,
+    header,
+    mean_squared_error,
+    on_all_cores,
+    race,
+    rgba,
+    row,
+    run,
+)
+from speed import pngquant_folder
+
+import colorquant
+
+
+def _pngquant(image: Path, count: int, dither: bool) -> bytes:
+    output = image.with_suffix(".peer")
+    run([*PNGQUANT, *["--nofs"] * (not dither), "-o", output, count, image], ONE_THREAD)
+    return output.read_bytes()
+
+
+def _measures(setup: Setup, image: Path, data: bytes) -> list[float]:
+    """Score, bytes, MSE, and Butteraugli's two figures."""
+    original, result = rgba(image), rgba(data)
+    second_opinion = butteraugli(original, result) if setup.butteraugli else (np.nan, np.nan)
+    return [
+        colorquant.score(original, result, jobs=1),
+        len(data),
+        mean_squared_error(original, result),
+        *second_opinion,
+    ]
+
+
+def _pair(ours: np.ndarray, theirs: np.ndarray, column: int, digits: int = 1) -> str:
+    return f"{ours[..., column].mean():.{digits}f} / {theirs[..., column].mean():.{digits}f}".replace("nan / nan", "-")
+
+
+def _against_pngquant(setup: Setup, dither: bool) -> None:
+    images = setup.plain_pngs()
+    header(
+        "Colors", "Effort", "Score, ours / pngquant", "Gain", "Least gain", "Bytes", "MSE", "Butteraugli", "its 3-norm"
+    )
+    for count in setup.counts:
+        theirs = np.array(
+            on_all_cores(lambda image, n=count: _measures(setup, image, _pngquant(image, n, dither)), images)
+        )
+        for effort in setup.efforts:
+
+            def measure(image: Path, count: int = count, effort: str = effort) -> list[float]:
+                return _measures(
+                    setup, image, colorquant.quantize(image, count, dither=dither, effort=effort, jobs=1).encode()
+                )
+
+            ours = np.array(on_all_cores(measure, images))
+            parts = [(image.stem, slice(at, at + 1)) for at, image in enumerate(images) if setup.each]
+            for label, part in [*parts, (count, slice(None))]:
+                a, b = ours[part], theirs[part]
+                gains = a[:, 0] - b[:, 0]
+                size = f"{a[:, 1].sum() / b[:, 1].sum():.3f}"
+                scores = [_pair(a, b, 0), f"{gains.mean():+.1f}", f"{gains.min():+.1f}"]
+                row(label, effort, *scores, size, _pair(a, b, 2), _pair(a, b, 3, 2), _pair(a, b, 4, 2))
+
+
+def reduce(setup: Setup) -> None:
+    _against_pngquant(setup, dither=False)
+
+
+def dither(setup: Setup) -> None:
+    _against_pngquant(setup, dither=True)
+
+
+def compress(setup: Setup) -> None:
+    """Ask for the score that default pngquant reached on each image."""
+    images = setup.plain_pngs()
+    theirs = np.array(on_all_cores(lambda image: _measures(setup, image, _pngquant(image, 256, True)), images))
+    header("Effort", "Bytes", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm", "Seconds", "Speed")
+    for effort in setup.efforts:
+        files: dict[Path, bytes] = {}
+
+        def one(job: tuple[Path, float], effort: str = effort, files: dict[Path, bytes] = files) -> None:
+            files[job[0]] = colorquant.compress(job[0], max(job[1], 0), effort=effort, jobs=1).data
+
+        jobs = list(zip(images, theirs[:, 0], strict=True))
+        seconds = race(
+            lambda jobs=jobs, one=one: on_all_cores(one, jobs),
+            lambda: pngquant_folder(images, [256]),
+            rounds=2,
+            patience=20,
+        )
+        ours = np.array(on_all_cores(lambda image, files=files: _measures(setup, image, files[image]), images))
+        ratios = ours[:, 1] / theirs[:, 1]
+        for image, ratio, a, b in zip(images, ratios, ours, theirs, strict=True) if setup.each else ():
+            row(image.stem, ratio, _pair(a, b, 0))
+        opinions = [_pair(ours, theirs, 3, 2), _pair(ours, theirs, 4, 2)]
+        times = [f"{seconds[0]:.1f} / {seconds[1]:.1f}", f"{seconds[1] / seconds[0]:.2f}×"]
+        row(
+            effort,
+            geometric_mean(ratios),
+            _pair(ours, theirs, 0),
+            int((ours[:, 0] < theirs[:, 0]).sum()),
+            *opinions,
+            *times,
+        )
+
+
+def curve(setup: Setup) -> None:
+    """Mean bytes against mean score, over each tool's range."""
+    from matplotlib.figure import Figure
+
+    images = setup.plain_pngs()
+    tools = {
+        "pngquant, 32 to 256 colors": ((32, 64, 128, 256), lambda image, count: _pngquant(image, count, True)),
+        "colorquant, --quality 0-50 to 0-90": (
+            (50, 60, 70, 75, 80, 85, 90),
+            lambda image, aim: colorquant.compress(image, (0, aim), jobs=1).data,
+        ),
+    }
+    figure = Figure((6.4, 4), layout="constrained")
+    axes = figure.add_subplot(xlabel="Mean SSIMULACRA2 score", ylabel="Mean file size (kB)")
+    header("Tool", "Setting", "Score", "kB")
+    for tool, (settings, make) in tools.items():
+        points = []
+        for setting in settings:
+            rows = on_all_cores(
+                lambda image, make=make, at=setting: _measures(setup, image, make(image, at))[:2], images
+            )
+            points.append(np.mean(rows, axis=0) / [1, 1000])
+            row(tool.split(",")[0], setting, *points[-1])
+        axes.plot(*np.transpose(points), marker="o", label=tool)
+    axes.set_ylim(0)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    if setup.plot:
+        figure.savefig(setup.plot)
+        colorquant.compress(setup.plot).save(setup.plot)

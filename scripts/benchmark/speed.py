@@ -1,0 +1,168 @@
+"""Whole commands, timed against pngquant and against the cost of decoding and encoding."""
+
+import io
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import COLORQUANT, ONE_THREAD, PNGQUANT, Setup, header, peak_megabytes, race, rgba, row, run
+from PIL import Image
+
+import colorquant
+from colorquant.threads import usable_cores
+
+
+def pngquant_folder(images: list[Path], flags: list[object]) -> None:
+    """One process a core, each on one thread, which is about twice as fast as leaving OpenMP on."""
+    share = max(1, min(50, len(images) // (8 * usable_cores())))
+    command = ["xargs", "-0", "-P", usable_cores(), "-n", share, *PNGQUANT, "--ext", ".peer", *flags]
+    run(command, ONE_THREAD, "\0".join(map(str, images)))
+
+
+def _modes(setup: Setup) -> list[tuple[str, list[object], list[object]]]:
+    """A label, our flags and pngquant's. 0 colors stands for compressing."""
+    dither, plain = ["--dither"] * setup.dither, ["--nofs"] * (not setup.dither)
+    return [
+        (
+            f"{count} colors{', dithered' * setup.dither}, {effort}",
+            ["-c", count, *dither, "--effort", effort],
+            [*plain, count],
+        )
+        if count
+        else (f"compress, {effort}", ["--effort", effort], [256])
+        for count in setup.counts
+        for effort in setup.efforts
+    ]
+
+
+def _times(seconds: list[float]) -> list[str]:
+    return [f"{seconds[0]:.3f} / {seconds[1]:.3f}", f"{seconds[1] / seconds[0]:.2f}×"]
+
+
+def command(setup: Setup) -> None:
+    header("Image", "Megapixels", "Mode", "Seconds, ours / pngquant", "Speed", "Peak MB", "kB")
+    outputs = [setup.scratch / name for name in ("ours.png", "theirs.png")]
+    for image in setup.plain_pngs():
+        for label, ours, theirs in _modes(setup):
+            commands = [[*COLORQUANT, image, "-o", outputs[0], *ours], [*PNGQUANT, "-o", outputs[1], *theirs, image]]
+            seconds = race(
+                *(partial(_afresh, words, output) for words, output in zip(commands, outputs, strict=True)), rounds=9
+            )
+            peaks = " / ".join(f"{peak_megabytes(words):.0f}" for words in commands)
+            sizes = " / ".join(f"{output.stat().st_size / 1000:.0f}" for output in outputs)
+            row(image.stem, f"{rgba(image).size / 4e6:.1f}", label, *_times(seconds), peaks, sizes)
+
+
+def _afresh(words: list[object], output: Path) -> None:
+    if output.is_dir():
+        shutil.rmtree(output)
+    output.unlink(missing_ok=True)
+    run(words)
+
+
+def _race_folder(setup: Setup, images: list[Path], ours: list[object], theirs: list[object]) -> list[float]:
+    """pngquant works on copies, so that its results are not inputs of ours."""
+    copies = shutil.copytree(images[0].parent, setup.scratch / "copies", dirs_exist_ok=True)
+    words = [*COLORQUANT, images[0].parent, "-o", setup.scratch / "out", *ours]
+    peer = partial(pngquant_folder, [copies / image.name for image in images], theirs)
+    return race(partial(_afresh, words, setup.scratch / "out"), peer, rounds=3, patience=15)
+
+
+def folder(setup: Setup) -> None:
+    images = setup.plain_pngs()
+    header("Files", "Mode", "Seconds, ours / pngquant", "Speed")
+    for label, ours, theirs in _modes(setup):
+        row(len(images), label, *_times(_race_folder(setup, images, ours, theirs)))
+
+
+def icons(setup: Setup) -> None:
+    """2,000 icons of 48 to 256 pixels, resized from the images, and then ten times as many."""
+    few, many = setup.scratch / "icons", setup.scratch / "many"
+    few.mkdir()
+    random = np.random.default_rng(0)
+    sources = [Image.fromarray(rgba(image)) for image in setup.images]
+    images = [few / f"{number}.png" for number in range(2000)]
+    for number, image in enumerate(images):
+        side = int(random.choice([48, 64, 96, 128, 256]))
+        sources[number % len(sources)].rotate(random.uniform(0, 360), Image.Resampling.BICUBIC).resize(
+            (side, side)
+        ).save(image)
+    header("Files", "Mode", "Seconds, ours / pngquant", "Speed")
+    for label, ours, theirs in _modes(setup):
+        row(len(images), label, *_times(_race_folder(setup, images, ours, theirs)))
+    for copy in range(10):
+        shutil.copytree(few, many / str(copy))
+    header("Files", "Mode", "Seconds", "Peak MB")
+    for count, tree in ((2000, few), (20000, many)):
+        peaks: list[float] = []
+        words = [*COLORQUANT, tree, "-o", setup.scratch / f"out{count}", *ours]
+        seconds = race(lambda words=words, peaks=peaks: peaks.append(peak_megabytes(words)), rounds=0)
+        row(count, label, seconds[0], peaks[0])
+
+
+def keep(setup: Setup) -> None:
+    """How long it takes to find that a JPEG is better kept."""
+    header("Image", "Megapixels", "Kept", "Seconds, ours / decoding", "Ratio")
+    for image in setup.images:
+        if colorquant.compress(image).kept:
+            ours, floor = race(partial(colorquant.compress, image), lambda image=image: Image.open(image).load())
+            row(image.stem, f"{rgba(image).size / 4e6:.1f}", "yes", f"{ours:.3f} / {floor:.3f}", f"{ours / floor:.1f}×")
+        else:
+            row(image.stem, f"{rgba(image).size / 4e6:.1f}", "no", "-", "-")
+
+
+FEATURES: dict[str, dict[str, object]] = {
+    "16 colors": {"colors": 16},
+    "256 colors": {"colors": 256},
+    "auto": {"colors": "auto"},
+    "dither": {"colors": 256, "dither": True},
+    "blue-noise": {"colors": 16, "dither_pattern": "blue-noise"},
+    "3 inks": {"palette": "black,white,red", "dither": True},
+    "GIF": {"colors": 256, "format": "gif"},
+    "WebP": {"colors": 256, "format": "webp"},
+    "compress": {},
+}
+
+
+def _in_library(image: Path, colors: object = None, format: str = "png", **options: object) -> object:
+    return (
+        colorquant.quantize(image, colors, **options).encode(format)
+        if colors or options
+        else colorquant.compress(image)
+    )
+
+
+def _floor(image: Path) -> Callable[[], None]:
+    """Pillow decoding the image, and encoding a finished 256-color result."""
+    indexed = colorquant.quantize(image, 256).to_pil()
+
+    def decode_and_encode() -> None:
+        Image.open(image).load()
+        indexed.save(io.BytesIO(), "PNG")
+
+    return decode_and_encode
+
+
+def wide(setup: Setup) -> None:
+    """Every feature on every image: milliseconds through the library / through the command."""
+    Image.MAX_IMAGE_PIXELS = None
+    header("Image", "Megapixels", "Floor", "pngquant", *FEATURES, "palette")
+    for image in setup.plain_pngs():
+        baselines = race(_floor(image), partial(run, [*PNGQUANT, "-o", setup.scratch / "peer.png", image]), patience=2)
+        pairs = []
+        for options in FEATURES.values():
+            flags = [
+                word
+                for name, value in options.items()
+                for word in [f"--{name.replace('_', '-')}", value]
+                if word is not True
+            ]
+            words = [*COLORQUANT, image, "-o", setup.scratch / "out", *flags]
+            pairs.append((partial(_in_library, image, **options), partial(_afresh, words, setup.scratch / "out")))
+        pairs.append((partial(colorquant.extract_palette, image), partial(run, [COLORQUANT[0], "palette", image])))
+        cells = [
+            " / ".join(f"{1000 * seconds:.0f}" for seconds in race(*pair, rounds=3, patience=1.5)) for pair in pairs
+        ]
+        row(image.stem, f"{rgba(image).size / 4e6:.1f}", *(f"{1000 * seconds:.0f}" for seconds in baselines), *cells)
