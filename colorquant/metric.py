@@ -4,7 +4,7 @@ The image is scored in tiles, two scales at a time, so only copies at a quarter 
 whole. Tiles without a difference are skipped, and so are terms too light to change the first decimal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import product
 
@@ -187,13 +187,24 @@ class Scorer:
         """The score of a picture of the same size. For animations, the mean over their frames."""
         with threads.Cores(self._options.jobs).working(), naming(candidate):
             other = read(candidate, Request(self._options.max_pixels))
-            if _size(other) != _size(self._source):
+            if other.shape != self._source.shape or bool(other.timing) != bool(self._source.timing):
                 raise ColorquantError(f"cannot score {_size(other)} against an original of {_size(self._source)}")
             scores = [
                 (self._still or Reference(original)).score(pixels.__getitem__, bool(pixels.min() < 255 << 24))
-                for original, pixels in zip(self._source.frames(), other.frames(), strict=True)
+                for original, pixels in zip(self._source.frames(), _in_step(other, self._source), strict=True)
             ]
         return sum(scores) / len(scores)
+
+
+def _in_step(candidate: Source, original: Source) -> Iterator[Words]:
+    """What the candidate shows in the middle of each of the original's frames, since it may have merged some."""
+    if not (candidate.timing and original.timing) or len(candidate.timing.durations) == len(original.timing.durations):
+        yield from candidate.frames()
+        return
+    middles = np.cumsum(original.timing.durations) - np.array(original.timing.durations) / 2
+    shown = np.searchsorted(np.cumsum(candidate.timing.durations)[:-1], middles, "right")
+    for number, pixels in enumerate(candidate.frames()):
+        yield from [pixels] * int((shown == number).sum())
 
 
 def _size(source: Source) -> str:

@@ -156,7 +156,7 @@ def settle(seen: Survey, options: Options) -> Scheme:
     flat = protect.flat_colors(histogram)
     flats = np.concatenate([kept, histogram.colors[flat]])
     flat_share = float((histogram.counts[flat].sum() + histogram.clear) / (histogram.counts.sum() + histogram.clear))
-    if seen.thumbnails and not lossless:
+    if seen.thumbnails and len(histogram) > len(colors):
         from colorquant.mapping.ditherer import Ditherer
 
         colors = Ditherer(colors, flats, options).refitted(_stacked(seen.thumbnails), choice.pinned)

@@ -62,7 +62,7 @@ def choose_colors(histogram: Histogram, count: int, locked: Words, options: Opti
     room = count - len(fixed)
     if len(unserved) <= room or not room:
         colors = np.concatenate([fixed, unserved.colors[:room]])
-        return Choice(colors, np.ones(len(colors), bool))
+        return Choice(colors, np.arange(len(colors)) < len(fixed))
 
     sample = histogram.drawn(options.sample, options.seed) if options.sample else histogram
     anchors = space.points(locked[locked != 0])

@@ -8,7 +8,7 @@ from typing import Any
 
 from colorquant import threads
 from colorquant.cluster.histogram import combined, count_colors
-from colorquant.compression.search import Search
+from colorquant.compression.search import Search, estimated_size
 from colorquant.compression.trials import Subject, Trial
 from colorquant.errors import ColorquantError
 from colorquant.formats import atomic, png_writer, webp_writer, writing
@@ -17,8 +17,6 @@ from colorquant.formats.sources import Request, Source
 from colorquant.options import COMPRESS_OPTIONS, DEFAULT_QUALITY, FORMATS, Options, parse_options
 from colorquant.scheme import prepared, with_palettes
 
-# An estimate from a sample must be this far over the original before the whole picture goes untried.
-_ESTIMATE_MARGIN = 1.25
 # A lossless file is hardly ever under this share of a lossless original.
 _REPACK_SHARE = 0.6
 
@@ -97,15 +95,13 @@ def shrink(source: Source, original: bytes | None, options: Options) -> Compress
     subject = Subject(prepared(source, options), format, options)
     limit = len(original) if original is not None else math.inf
     least, aim = options.quality or ((-math.inf, 100) if options.max_size else DEFAULT_QUALITY)
+    by_quality = options.quality or not options.max_size
+    # Lossy formats usually win, which a sample shows in a fraction of the time.
+    hopeless = limit * (2 if options.effort == "best" else 1)
+    if by_quality and keepable and own not in ("png", "gif") and estimated_size(subject, least, aim) > hopeless:
+        return keep(_not_smaller(own))
     search = Search(subject)
-
-    trial = None
-    if options.quality or not options.max_size:
-        trial = search.for_quality(
-            least, aim, _ESTIMATE_MARGIN * limit if keepable and own not in ("png", "gif") else math.inf
-        )
-        if trial is None:
-            return keep(_not_smaller(own))
+    trial = search.for_quality(least, aim) if by_quality else None
     if trial is None and keepable and search.within_ceiling:
         trial = Trial(100, 100, None, lambda: original or b"")
     if options.max_size and (trial is None or trial.size > budget):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -10,18 +11,16 @@ from colorquant.arrays import Bytes, Words, alphas
 from colorquant.formats import gif_writer, png_writer, writing
 from colorquant.formats.reel import Reel, Wrapping
 from colorquant.formats.rgba import expanded
-from colorquant.formats.sources import Picture, Source
+from colorquant.formats.sources import Picture, Source, Timing
 from colorquant.indexed import PackedFrames
 from colorquant.kernels import convert
 from colorquant.mapping.frames import steady_frames
 from colorquant.mapping.guide import Guide
 from colorquant.mapping.rate import Thrift
 from colorquant.metric import Reference
-from colorquant.options import Options
+from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options
 from colorquant.pipeline import count_indices, mapped_frames, wrapping_for
 from colorquant.scheme import Scheme
-
-_STRIP_ROWS, _STRIP_COLUMNS = 32, 768
 
 
 @dataclass
@@ -40,10 +39,27 @@ class Trial:
         return len(self.data)
 
 
+def _without_repeats(source: Source) -> tuple[Source, list[int]]:
+    """With each run of equal frames as one longer frame, and how many frames each stands for."""
+    if source.timing is None:
+        return source, [1]
+    given = source.timing.durations
+    # Browsers stretch a delay of 10 ms or less, so adding those up would change the pace.
+    fresh = [True] + [
+        min(given[number : number + 2]) <= 10 or not np.array_equal(*pair)
+        for number, pair in enumerate(pairwise(source.frames()))
+    ]
+    starts = np.flatnonzero(fresh)
+    timing = Timing(tuple(np.add.reduceat(given, starts).tolist()), source.timing.loop)
+    merged = replace(source, frames=lambda: compress(source.frames(), fresh), timing=timing)
+    return merged, np.diff(starts, append=len(given)).tolist()
+
+
 class Subject:
     """What is to be compressed, with the work that all its trials share."""
 
     def __init__(self, source: Source, format: str, options: Options) -> None:
+        source, self.repeats = _without_repeats(source)
         self.source, self.format, self.options = source, format, options
         self.wrapping = wrapping_for(source, options)
         self.area = source.shape[0] * source.shape[1] * (len(source.timing.durations) if source.timing else 1)
@@ -53,18 +69,22 @@ class Subject:
         reference = self._reference or Reference(pixels)
         return reference.score(lambda box: expanded(indices[box], colors), bool(alphas(colors).min() < 255))
 
-    def sample(self, pixels: int) -> "Subject | None":
+    def sample(self, pixels: int, rows: int = 32, columns: int = 768) -> "Subject | None":
         """Strips from all over a still, stacked, on which a price can be tried cheaply. None if it is small."""
         height, width = self.source.shape
-        columns = min(width, _STRIP_COLUMNS)
-        count = max(4, pixels // (_STRIP_ROWS * columns))
-        if self.source.timing or height < _STRIP_ROWS or 3 * count * _STRIP_ROWS * columns > self.area:
+        columns = min(width, columns)
+        count = max(4, pixels // (rows * columns))
+        if self.source.timing or height < rows or 3 * count * rows * columns > self.area:
             return None
         whole, turns = next(self.source.frames()), np.arange(count) + 0.5
-        tops = (turns / count * (height - _STRIP_ROWS)).astype(int)
+        tops = (turns / count * (height - rows)).astype(int)
         lefts = (turns * 0.618034 % 1 * (width - columns)).astype(int)  # golden steps spread the most evenly
-        strips = [whole[top : top + _STRIP_ROWS, left : left + columns] for top, left in zip(tops, lefts, strict=True)]
-        return Subject(Picture(np.concatenate(strips)), self.format, replace(self.options, effort="fast"))
+        strips = [whole[top : top + rows, left : left + columns] for top, left in zip(tops, lefts, strict=True)]
+        return Subject(
+            Picture(np.concatenate(strips)),
+            self.format,
+            replace(self.options, effort="fast", colors=self.options.colors or MAX_COLORS, quality=DEFAULT_QUALITY),
+        )
 
 
 class Renderer:
@@ -120,7 +140,7 @@ class Renderer:
 
         reel = Reel(colors[used], renumbered, subject.source.timing)
         return Trial(
-            float(np.mean(scores)),
+            float(np.average(scores, weights=subject.repeats)),
             min(scores),
             len(reel.colors),
             partial(_smallest, reel, subject.format, self._wrapping),
@@ -128,19 +148,20 @@ class Renderer:
 
     def _lossy_gif(self, price: float) -> Trial:
         subject, colors = self.subject, self.scheme.colors
-        scores: list[float] = []
+        scores: dict[int, float] = {}  # by frame, since GIF may have to drop some
         used = np.zeros(256, bool)
 
-        def report(pixels: Words, shown: Bytes) -> None:
-            scores.append(subject.score(pixels, shown, colors))
+        def report(number: int, pixels: Words, shown: Bytes) -> None:
+            scores[number] = subject.score(pixels, shown, colors)
             used[:] |= count_indices(shown) > 0
 
         frames = (
-            (guide.indices, self._thrift.leeway(guide, price, partial(report, guide.pixels)))
-            for guide in self._guides()
+            (guide.indices, self._thrift.leeway(guide, price, partial(report, number, guide.pixels)))
+            for number, guide in enumerate(self._guides())
         )
         data = gif_writer.encode_frames(frames, colors, subject.source.timing, self._wrapping)
-        return Trial(float(np.mean(scores)), min(scores), int(used.sum()), lambda: data)
+        mean = np.average(list(scores.values()), weights=[subject.repeats[number] for number in scores])
+        return Trial(float(mean), min(scores.values()), int(used.sum()), lambda: data)
 
 
 def _smallest(reel: Reel, format: str, wrapping: Wrapping) -> bytes:

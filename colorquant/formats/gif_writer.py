@@ -82,11 +82,9 @@ class _Screen:
         vanishing = None if upcoming is None or self.clear < 0 else (upcoming == self.clear) & (frame != self.clear)
         dispose = vanishing is not None and bool(vanishing.any())
         changed = frame != self.canvas
-        box = (
-            np.s_[0 : frame.shape[0], 0 : frame.shape[1]]
-            if first
-            else bounds(changed | vanishing if dispose else changed)
-        )
+        changed = changed | vanishing if dispose else changed
+        whole = first and (self.clear < 0 or not self.animated)
+        box = np.s_[0 : frame.shape[0], 0 : frame.shape[1]] if whole else bounds(changed)
         patch = np.ascontiguousarray(frame[box])
         keep = self.clear if first else self.spare
         if keep < 0 and not first and not leeway:  # a full palette: any index that this patch does not need

@@ -148,6 +148,25 @@ def _keys(near: cython.p_const_uchar, x: cython.int, width: cython.int, out: cyt
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _enter(
+    search: cython.pointer[Search], at: cython.int, indices: cython.p_const_uchar, count: cython.int
+) -> cython.void:
+    """Add decided pixels to the ring."""
+    x: cython.int
+    while count:
+        at &= 65535
+        part: cython.int = min(count, 65536 - at)
+        ring = search.ring + 2 * at
+        memcpy(search.index + at, indices, part)
+        for x in range(part):
+            memcpy(ring + 2 * x, search.ring + 2 * (65536 + indices[x]), 8)
+        at, indices, count = at + part, indices + part, count - part
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _prepare(
@@ -217,21 +236,25 @@ def choose(
             search.best_lane, search.best_index = -1, near[0]
             first: cython.int = 0
             while first < width:
-                last: cython.int = min(first + 64, width)
-                free: cython.int = 0
-                for x in range(first, last):
-                    free |= weight_row[x]
+                last: cython.int = first
+                while last < width and not weight_row[last]:
+                    last += 1
                 search.ring[2 * ((origin + first) & 65535)] = 32767
-                if not free:
-                    for x in range(first, last):
-                        out[x] = search.index[(origin + x) & 65535] = near[x]
-                        memcpy(search.ring + 2 * ((origin + x) & 65535), search.ring + 2 * (65536 + near[x]), 8)
+                if last - first >= 12 or last == width:
+                    memcpy(out + first, near + first, last - first)
+                    _enter(search, origin + first, near + first, last - first)
                     memset(below + 4 * first, 0, 16 * (last - first))
                     memset(carried, 0, 16)
                     search.best_lane, search.best_index, first = 4, near[last - 1], last
                     search.source[4], search.start[4] = origin + last - width - 1, last - 3
                     continue
 
+                # A stretch ends a little way into the next long run of held pixels, which needs no search.
+                held: cython.int = 0
+                while last < min(first + 64, width) and held < 16:
+                    held = 0 if weight_row[last] else held + 1
+                    last += 1
+                last -= 12 * (held == 16)
                 convert_block(
                     cast(cython.pointer[Space], address(space[0])),
                     address(pixels[y, first]),
@@ -335,11 +358,8 @@ def choose(
                     goal = goals + (x - first)
                     if not weight_row[x] or (pixels[y, x] >> 24 == 255 and points[out[x], 3] != 0):
                         out[x] = near[x]
-                    slot: cython.int = (origin + x) & 65535
-                    search.index[slot] = out[x]
-                    memcpy(search.ring + 2 * slot, search.ring + 2 * (65536 + out[x]), 8)
                     for c in range(4):
-                        carried[c] = goal.color[c] + goal.carry[c] * carried[c] - _coordinate(search, slot, c)
+                        carried[c] = goal.color[c] + goal.carry[c] * carried[c] - _coordinate(search, 65536 + out[x], c)
                         below[4 * x + c] = carried[c] * weight_row[x]
                     key: cython.int = keys[2 * (x - first)]
                     # In a flat area every position is like the last, and would only crowd others out.
@@ -349,5 +369,6 @@ def choose(
                         key = keys[2 * (x - first) + 1]
                         turns[key] = turns[key] + 1 if turns[key] + 1 < exact_lanes else 0
                         buckets[256 * loose_lanes + (key - 256) * exact_lanes + turns[key]] = origin + x
+                _enter(search, origin + first, out + first, last - first)
                 first = last
             search.ring[2 * ((origin + width) & 65535)] = 32767

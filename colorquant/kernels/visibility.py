@@ -62,6 +62,7 @@ def hold(
     pixels: cython.const[uint][:, ::1],
     flats: cython.const[uint][::1],
     contrast: cython.float,
+    areas_only: cython.bint,
     weights: uchar[:, ::1],
 ):
     height: Py_ssize_t = pixels.shape[0]
@@ -75,6 +76,8 @@ def hold(
                 start: Py_ssize_t = x
                 while x < width and row[x] == row[start]:
                     x += 1
+                if areas_only and row[start] and x - start < 4:
+                    continue
                 if _contains(address(flats[0]), flats.shape[0], row[start]):
                     memset(address(weights[y, start]), 0, x - start)
         if contrast:

@@ -51,7 +51,7 @@ def make_guide(
     held: Words,
     masking: float = MASKING,
     contrast: float = EDGE_CONTRAST,
-    nearest: bool = False,
+    thrifty: bool = False,
 ) -> Guide:
     weights = np.empty(pixels.shape, np.uint8)
     holding = len(held) > 1 or not pixels.all()
@@ -62,8 +62,8 @@ def make_guide(
         if masking:
             visibility.weigh(pixels[outer], masking, np.empty((7, pixels.shape[1] + 4), np.float32), band)
         if holding:
-            visibility.hold(pixels[outer], held, contrast, band)
+            visibility.hold(pixels[outer], held, contrast, thrifty, band)
         weights[rows] = band[inner]
 
     threads.each(fill, threads.bands(pixels.shape, min_rows=16))
-    return Guide(pixels, weights, finder(pixels) if holding or nearest else np.zeros(pixels.shape, np.uint8))
+    return Guide(pixels, weights, finder(pixels) if holding or thrifty else np.zeros(pixels.shape, np.uint8))

@@ -21,7 +21,7 @@ _MASKING = 1 / 400
 # Shares of the error, by channel, from the left, from above and from each upper diagonal. Copies run
 # along rows, so only a strong pull from the left keeps errors from lining up as streaks.
 _FEEDBACK = np.array([[0.55, 0.65, 0.65, 0.55], [0.05, 0.06, 0.06, 0.05], [0.05, 0.055, 0.055, 0.05]], np.float32)
-_LZW_FEEDBACK = np.array([0.3, 0.35, 0.35, 0.3], np.float32)
+_LZW_FEEDBACK = np.array([0.4, 0.43, 0.43, 0.4], np.float32)
 _LIMIT = 0.05
 # In bits. A copy costs `copy` plus `octave` for each doubling of its distance. Runs cost about half of what
 # they are charged, but they are the worst for streaks.
@@ -41,7 +41,7 @@ class Thrift:
 
     def guide(self, pixels: Words) -> Guide:
         """With the nearest indices filled in."""
-        return make_guide(pixels, self.finder, self._held, _MASKING, contrast=0, nearest=True)
+        return make_guide(pixels, self.finder, self._held, _MASKING, contrast=0, thrifty=True)
 
     def choose(self, guide: Guide, price: float) -> Bytes:
         bit = (price * 255 * _RING_UNIT) ** 2

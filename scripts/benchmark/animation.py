@@ -1,16 +1,13 @@
 """Animations against gifsicle and ffmpeg: the given ones, and clips made from the first still image."""
 
-import bisect
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from harness import COLORQUANT, Setup, header, race, rgba, row, run
 from PIL import Image, ImageDraw
 
 import colorquant
-from colorquant.arrays import unpacked
 from colorquant.formats.reading import read
 from colorquant.formats.sources import Request
 from colorquant.options import MAX_PIXELS
@@ -50,19 +47,6 @@ def _screen(photo: Image.Image) -> Iterator[Image.Image]:
         yield frame
 
 
-def _mean_score(original: Path, result: Path | bytes) -> float:
-    """By time, because other tools merge frames."""
-    source, other = (read(clip, Request(MAX_PIXELS)) for clip in (original, result))
-    shown, ends = list(other.frames()), np.cumsum(other.timing.durations)
-    middles = np.cumsum(source.timing.durations) - np.array(source.timing.durations) / 2
-    same_count = len(shown) == len(middles)
-    picks = (
-        range(len(shown)) if same_count else [min(bisect.bisect(ends, moment), len(shown) - 1) for moment in middles]
-    )
-    pairs = zip(source.frames(), picks, strict=True)
-    return float(np.mean([colorquant.score(unpacked(frame), unpacked(shown[pick])) for frame, pick in pairs]))
-
-
 def animation(setup: Setup) -> None:
     clips = [image for image in setup.images if read(image, Request(MAX_PIXELS)).timing]
     for still in [image for image in setup.images if image not in clips][:1]:
@@ -81,7 +65,7 @@ def animation(setup: Setup) -> None:
             partial(run, [*COLORQUANT, clip, "-c", 256, "--dither", "-o", ours]),
             partial(run, ["ffmpeg", "-y", "-i", clip, "-filter_complex", graph, "-fps_mode", "passthrough", theirs]),
         )
-        scores = " / ".join(f"{_mean_score(clip, path):.1f}" for path in (ours, theirs))
+        scores = " / ".join(f"{colorquant.score(clip, path):.1f}" for path in (ours, theirs))
         sizes = " / ".join(f"{path.stat().st_size / 1000:.0f}" for path in (ours, theirs))
         row(clip.stem, scores, f"{seconds[0]:.2f} / {seconds[1]:.2f}", f"{seconds[1] / seconds[0]:.2f}×", sizes)
         gifs.append(theirs)
@@ -91,10 +75,10 @@ def animation(setup: Setup) -> None:
         theirs = setup.scratch / "gifsicle.gif"
         peer = partial(run, ["gifsicle", "-O3", "--lossy=40", gif, "-o", theirs])
         peer()
-        aim = _mean_score(gif, theirs)
+        aim = colorquant.score(gif, theirs)
         compress = partial(colorquant.compress, gif, (0, aim))
         data, size, seconds = compress().data, theirs.stat().st_size, race(compress, peer, rounds=1, patience=1)
-        scores = f"{_mean_score(gif, data):.1f} / {aim:.1f}"
+        scores = f"{colorquant.score(gif, data):.1f} / {aim:.1f}"
         row(
             gif.stem,
             scores,
