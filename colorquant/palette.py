@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from colorquant.arrays import Array, Bytes, Doubles, Words, packed, unpacked
-from colorquant.errors import ColorquantError
+from colorquant.errors import ColorquantError, UsageError
 from colorquant.formats import atomic
 from colorquant.formats.css_colors import parse_color, split_colors, to_hex
 from colorquant.formats.reading import PathLike, naming
@@ -41,9 +41,14 @@ class Palette:
         if isinstance(given, Palette):
             return given
         is_path = isinstance(given, str) and (extension(given)[1:].isalpha() or os.sep in given.partition("(")[0])
-        palette = cls.load(given) if is_path or isinstance(given, os.PathLike) else cls(given)
+        if is_path or isinstance(given, os.PathLike):
+            return cls.load(given)
+        try:
+            palette = cls(given)
+        except ColorquantError as error:
+            raise UsageError(str(error)) from None
         if not len(palette):
-            raise ColorquantError("the palette has no colors")
+            raise UsageError("the palette has no colors")
         return palette
 
     @classmethod

@@ -14,7 +14,7 @@ from colorquant.scheme import Scheme, settle, survey
 _PALETTE_SIZES = (128, 64, 32, 16, 8, 4, 2)
 # One score for a whole picture hides local damage, the more so the more of the picture is flat. So the
 # price, and the color error that a smaller palette may make, are capped: so much for each point under 100.
-_PRICE_CAP, _FLAT_PRICE_CAP, _GAP_CAP, _LOCAL_PIXELS = 0.0007, 0.0003, 0.0012, 9
+_PRICE_CAP, _FLAT_PRICE_CAP, _GAP_CAP, _LOCAL_PIXELS = 0.0007, 0.00022, 0.0012, 9
 _UNSEEN_PRICE = 0.002  # under one level of 8-bit sRGB
 _GIF_CAP_FACTOR = 3  # LZW has far fewer strings to choose from, so it takes up far less of a price
 # Fewer colors only pay where the price is at its cap, or the palette is this share of the file.
@@ -30,6 +30,8 @@ class Search:
         self._patience = prices.PATIENCE[subject.options.effort]
         ceiling = self._options.colors if isinstance(self._options.colors, int) else MAX_COLORS
         self._seen = survey(subject.source, replace(self._options, colors=ceiling))
+        if subject.tiny:
+            self._seen.thumbnails.clear()
         distinct = len(self._seen.histogram) + bool(self._seen.histogram.clear)
         self.within_ceiling = self._options.colors is None or (self._seen.histogram.exact and distinct <= ceiling)
         # An animation needs one index for "unchanged", unless it has a clear one.
@@ -50,7 +52,7 @@ class Search:
             target = _target(least, aim, scheme, self._subject.format)
             renderer = Renderer(self._subject, scheme, effort)
             trial, capped = prices.for_score(
-                renderer, sample and Renderer(sample, scheme, effort), target, self._patience
+                renderer, Renderer(sample, scheme, effort) if sample else None, target, self._patience
             )
             small = effort != "fast" and self._subject.area < 1 << 20
             heavy = small and 4 * len(scheme.colors) > _PALETTE_SHARE * trial.size

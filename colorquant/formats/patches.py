@@ -1,6 +1,7 @@
 """Cut frames down to what changed, for APNG and WebP, whose frames either replace an area or blend over it."""
 
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import deflate
@@ -16,6 +17,7 @@ class Patch(NamedTuple):
     left: int
     indices: Bytes
     blend: bool
+    dispose: bool  # the area turns clear before the next frame
 
 
 def with_clear(colors: Words) -> Words:
@@ -23,24 +25,38 @@ def with_clear(colors: Words) -> Words:
     return colors if len(colors) == 256 or alphas(colors).min() == 0 else np.append(colors, np.uint32(0))
 
 
-def patches(reel: Reel, colors: Words, align: int, checksum: Checksum) -> Iterator[Patch]:
+def patches(reel: Reel, colors: Words, checksum: Checksum, for_webp: bool = False) -> Iterator[Patch]:
+    """WebP needs even corners. And ImageMagick always blends it, so there a pixel must be disposed of to turn clearer."""
     alpha = alphas(colors).astype(np.uint8)
-    previous = None
-    for frame in reel.frames():
+    clear = np.uint8(alpha.argmin())
+    align = 2 if for_webp else 1
+    canvas = None
+    for frame, upcoming in pairwise(chain(reel.frames(), [None])):
+        assert frame is not None
         checksum.add_indexed(frame, colors)
-        if previous is None:
-            yield Patch(0, 0, frame, blend=False)
-        else:
-            changed = frame != previous
-            box = bounds(changed, align)
-            plain, changed = np.ascontiguousarray(frame[box]), changed[box]
-            patch = Patch(box[0].start, box[1].start, plain, blend=False)
-            if alpha.min() == 0 and not changed.all() and (alpha[plain[changed]] == 255).all():
-                holed = np.where(changed, plain, np.uint8(alpha.argmin()))
-                if _rough_size(holed) < _rough_size(plain):
-                    patch = Patch(patch.top, patch.left, holed, blend=True)
-            yield patch
-        previous = frame
+        changed = np.ones(frame.shape, bool) if canvas is None else frame != canvas
+        covered, dispose = changed, False
+        if for_webp and upcoming is not None and alpha.min() == 0:
+            ahead = bounds(upcoming != frame, align)
+            if dispose := bool(((alpha[frame[ahead]] > 0) & (alpha[upcoming[ahead]] < 255)).any()):
+                covered = changed.copy()
+                covered[ahead] = True
+        box = bounds(covered, align)
+        plain, changed = np.ascontiguousarray(frame[box]), changed[box]
+        patch = Patch(box[0].start, box[1].start, plain, blend=False, dispose=dispose)
+        if alpha.min() == 0 and not changed.all():
+            soft = alpha[plain] < 255
+            holed = np.where(changed, plain, clear)
+            # A translucent pixel drawn again would, when blended, be drawn twice.
+            if (for_webp and (soft & ~changed).any()) or (
+                not soft[changed].any() and _rough_size(holed) < _rough_size(plain)
+            ):
+                patch = patch._replace(indices=holed, blend=True)
+        yield patch
+        canvas = frame
+        if dispose:
+            canvas = frame.copy()
+            canvas[box] = clear
 
 
 def _rough_size(indices: Bytes) -> int:

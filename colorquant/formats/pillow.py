@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from numbers import Real
 
 import numpy as np
 from PIL import Image
@@ -21,7 +22,7 @@ RAW_REFUSAL = "camera RAW files are not supported; export it as JPEG, PNG or TIF
 
 _PLUGINS = {"webp": "WebP", "jpeg2000": "Jpeg2K"}
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
-_SUBFILE_TYPE, _BITS_PER_SAMPLE, _SUB_IFDS, _DNG_VERSION = 254, 258, 330, 50706
+_SUBFILE_TYPE, _BITS_PER_SAMPLE, _RESOLUTION_UNIT, _SUB_IFDS, _DNG_VERSION = 254, 258, 296, 330, 50706
 
 
 @contextmanager
@@ -135,7 +136,10 @@ def _metadata(image: Image.Image) -> Metadata:
     exif = bare_exif(info.get("exif") or b"")
     if not exif and (image.format == "TIFF" or "xmp" in info) and (tags := image.getexif()):
         exif = serialized(tags)
-    dpi = tuple(float(dots) for dots in info.get("dpi", ()))
+    density = info.get("dpi", ())
+    if not density and exif and image.getexif().get(_RESOLUTION_UNIT) == 2:
+        density = [image.getexif().get(tag, 0) for tag in (282, 283)]
+    dpi = tuple(float(dots) for dots in density if isinstance(dots, Real))
     xmp = info.get("xmp") or b""
     return Metadata(
         (dpi[0], dpi[1]) if len(dpi) == 2 and all(1 < dots < 1e6 for dots in dpi) else None,

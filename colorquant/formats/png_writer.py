@@ -112,13 +112,13 @@ def encode(reel: Reel, wrapping: Wrapping) -> bytes:
 
     from fractions import Fraction
 
-    colors = with_clear(reel.colors)
-    depth, checksum = bit_depth(len(colors)), Checksum()
+    colors, checksum = with_clear(reel.colors), Checksum()
+    depth = 8  # ffmpeg misplaces frames of fewer bits
     chunks = [chunk(b"acTL", struct.pack(">II", len(reel.timing.durations), min(reel.timing.loop, 2**31 - 1)))]
     chunks += _palette_chunks(colors)
     shape: tuple[int, ...] = ()
     for number, (patch, duration) in enumerate(
-        zip(patches(reel, colors, 1, checksum), reel.timing.durations, strict=True)
+        zip(patches(reel, colors, checksum), reel.timing.durations, strict=True)
     ):
         seconds = Fraction(min(duration / 1000, 65535)).limit_denominator(
             int(65535 / max(1, min(duration / 1000, 65535)))

@@ -76,10 +76,12 @@ def encode(reel: Reel, wrapping: Wrapping) -> bytes:
     colors, checksum = with_clear(colors), Checksum()
     chunks = [_chunk(b"ANIM", struct.pack("<IH", 0, min(reel.timing.loop, 65535)))]
     shape: tuple[int, ...] = ()
-    for patch, duration in zip(patches(reel, colors, 2, checksum), ticks(reel.timing.durations, 1), strict=True):
+    for patch, duration in zip(
+        patches(reel, colors, checksum, for_webp=True), ticks(reel.timing.durations, 1), strict=True
+    ):
         height, width = patch.indices.shape
         place = _triples(patch.left // 2, patch.top // 2, width - 1, height - 1, duration)
         picture = _bitstream(expanded(patch.indices, colors), wrapping.effort)
-        chunks.append(_chunk(b"ANMF", place + (b"\0" if patch.blend else b"\2") + picture))
+        chunks.append(_chunk(b"ANMF", place + bytes([2 * (not patch.blend) + patch.dispose]) + picture))
         shape = shape or (height, width)
     return _file(shape, _ANIMATION | (_ALPHA if alphas(colors).min() < 255 else 0), chunks, checksum, wrapping)

@@ -17,6 +17,7 @@ def diffuse(
     strengths: cython.const[cython.float][::1],
     limits: cython.const[cython.float][::1],
     serpentine: cython.bint,
+    top: Py_ssize_t,
     errors: cython.float[:, :, ::1],
     indices: uchar[:, ::1],
 ):
@@ -32,10 +33,11 @@ def diffuse(
         memset(guesses, 0, 65536)
         for y in range(pixels.shape[0]):
             # Three rows of errors take turns. The oldest becomes this row's as it is used up.
-            row, above = address(errors[y % 3, 1, 0]), address(errors[(y + 2) % 3, 1, 0])
-            older = address(errors[(y + 1) % 3, 1, 0])
-            step: Py_ssize_t = -1 if serpentine and y & 1 else 1
-            left, right = (behind, beyond) if serpentine and not y & 1 else (beyond, behind)
+            turn: Py_ssize_t = top + y
+            row, above = address(errors[turn % 3, 1, 0]), address(errors[(turn + 2) % 3, 1, 0])
+            older = address(errors[(turn + 1) % 3, 1, 0])
+            step: Py_ssize_t = -1 if serpentine and turn & 1 else 1
+            left, right = (behind, beyond) if serpentine and not turn & 1 else (beyond, behind)
             for x in range(4 * width):
                 row[x] = left * above[x - 4] + under * above[x] + right * above[x + 4] + far_under * older[x]
             for c in range(4):
@@ -182,7 +184,7 @@ def order(
                     table = tables + (mixed >> 24 != 255)
                     for c in range(4):
                         goal[c] = planes[c, y, x]
-                    _mix(table, goal, strength, 10, address(mix))
+                    _mix(table, goal, strength, 20, address(mix))
                     # Dark to light, so that neighboring colors draw the same pattern.
                     for i in range(1, mix.count):
                         j = i

@@ -9,13 +9,15 @@ def diffuse(
     strengths: Floats,
     limits: Floats,
     serpentine: bool,
+    top: int,
     errors: Floats,
     indices: Bytes,
 ) -> None:
     """Diffuse errors. A pixel of weight 0 keeps its index, and swallows the error that reaches it.
 
     `taps` are the shares for the next pixel, the one after, the three below and the one two below.
-    `strengths` and `limits` scale and cap what a pixel receives, by channel. `errors` is zeros, 3×(W + 2)×4.
+    `strengths` and `limits` scale and cap what a pixel receives, by channel. `errors`, 3×(W + 2)×4,
+    is zeros or what the rows before left in it; `top` is the number of the first row.
     """
 
 def project(points: Floats, finder: Floats) -> None:

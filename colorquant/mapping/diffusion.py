@@ -14,7 +14,7 @@ FLOYD_STEINBERG = (7 / 16, 0, 3 / 16, 5 / 16, 1 / 16, 0)
 ATKINSON = (1 / 8,) * 6
 
 # A band starts this many rows early, so that its errors are in full flow at its first row and no seam shows.
-_LEAD_IN = 12
+_LEAD_IN, _FADING = 12, 0.9
 _BAND_PIXELS = 1 << 19
 
 
@@ -31,31 +31,26 @@ class Diffusion(NamedTuple):
         strengths = np.array([self.luma, self.chroma, self.chroma, self.luma], np.float32)
         # Along an axis on which the entries do not differ, error could only pile up.
         limits = np.minimum(np.float32(self.limit), np.ptp(finder.points, axis=0))
-        start = guide.indices.copy() if guide.pixels.size > _BAND_PIXELS else guide.indices
+        bands = threads.bands(guide.pixels.shape, _BAND_PIXELS, min_rows=2 * _LEAD_IN)
+        # At full strength an error never fades, so no lead-in is long enough, and bands must hand errors on.
+        in_turn = len(bands) == 1 or self.luma > _FADING
+        start = guide.indices if in_turn else guide.indices.copy()
+        handed_on = np.zeros((3, guide.pixels.shape[1] + 2, 4), np.float32)
 
         def fill(rows: slice) -> None:
-            lead = min(rows.start, _LEAD_IN)
+            lead = 0 if in_turn else min(rows.start, _LEAD_IN)
             outer = slice(rows.start - lead, rows.stop)
             band, indices = guide[outer], start[outer].copy()
             planes = band.planes(finder.space)
             if self.offsets is not None:
-                planes += self.offsets[:, _cells(band.pixels)] * (band.pixels >= 255 << 24)
-            errors = np.zeros((3, indices.shape[1] + 2, 4), np.float32)
-            diffusion.diffuse(
-                band.pixels,
-                planes,
-                band.weights,
-                finder.tables,
-                taps,
-                strengths,
-                limits,
-                self.serpentine,
-                errors,
-                indices,
-            )
+                planes += self.offsets.take(_cells(band.pixels), axis=1) * (band.pixels >= 255 << 24)
+            errors = handed_on if in_turn else np.zeros_like(handed_on)
+            style = (taps, strengths, limits, self.serpentine)
+            diffusion.diffuse(band.pixels, planes, band.weights, finder.tables, *style, outer.start, errors, indices)
             guide.indices[rows] = indices[lead:]
 
-        threads.each(fill, threads.bands(guide.pixels.shape, _BAND_PIXELS, min_rows=2 * _LEAD_IN))
+        for group in [[rows] for rows in bands] if in_turn else [bands]:
+            threads.each(fill, group)
 
 
 def _cells(pixels: Words) -> Array:

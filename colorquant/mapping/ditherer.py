@@ -14,7 +14,8 @@ from colorquant.mapping.refinement import Eye, Fit, search_bands
 from colorquant.options import Options
 
 # With this few entries, mixtures are of colors so far apart that they must be judged in linear light.
-FEW_INKS = 7
+# Fitted entries lie nearer to the picture's colors than given ones.
+_FEW_GIVEN, _FEW_FITTED = 7, 5
 _CHROMA_SHARE, _LIMIT = 0.87, 0.12
 # Each refit sees the indices of the palette before it, so it stops well short of where the colors belong.
 _OVERSHOOT = 1.7
@@ -42,7 +43,8 @@ class Ditherer:
     def __init__(self, colors: Words, flats: Words, options: Options) -> None:
         self._options, self._flats = options, flats
         self._auto = options.dither_pattern == "auto"
-        self._inks = np.count_nonzero(alphas(colors)) <= FEW_INKS and options.space != "rgb"
+        few = _FEW_FITTED if options.palette is None else _FEW_GIVEN
+        self._inks = np.count_nonzero(alphas(colors)) <= few and options.space != "rgb"
         space = RGB if options.space == "rgb" else LIGHT if self._inks else MIXING
         self._finder = Finder(colors, space)
         self._held = held_colors(flats, Finder(colors, PERCEPTUAL))

@@ -11,7 +11,7 @@ import numpy as np
 from colorquant import threads
 from colorquant.arrays import Bytes, Flags, Words
 from colorquant.cluster.finder import Finder
-from colorquant.color import MIXING, PERCEPTUAL
+from colorquant.color import MIXING, PERCEPTUAL, VIVID
 from colorquant.formats.gif_writer import Leeway
 from colorquant.kernels import copying
 from colorquant.mapping.guide import Guide, held_colors, make_guide
@@ -34,8 +34,8 @@ _BAND_PIXELS = 1 << 20
 
 
 class Thrift:
-    def __init__(self, colors: Words, flats: Words, effort: str) -> None:
-        self.finder = Finder(colors, MIXING)
+    def __init__(self, colors: Words, flats: Words, effort: str, tiny: bool) -> None:
+        self.finder = Finder(colors, VIVID if tiny else MIXING)
         self._held = held_colors(flats, Finder(colors, PERCEPTUAL))
         self._lanes = _LANES[effort]
 

@@ -29,10 +29,11 @@ def read(data: bytes) -> list[Swatch]:
 
 
 def _cells(pixels: Words) -> Words:
-    for strip in [pixels, pixels.transpose()]:
+    strips: list[Words] = [pixels, pixels.T]
+    for strip in strips:
         cells: Words = strip[0, :: len(strip)]
         if strip.shape[1] == len(cells) * len(strip) and (strip == cells.repeat(len(strip))).all():
-            return np.ascontiguousarray(cells)  # a row of squares, in which a repeat is meant
+            return cells  # a row of squares, in which a repeat is meant
     colors, first = np.unique(pixels, return_index=True)
     ordered: Words = colors[np.argsort(first)]
     return ordered[ordered != 0]  # a clear ground is no swatch

@@ -1,0 +1,278 @@
+import io
+import struct
+import sys
+import zlib
+
+import numpy as np
+import png
+import pytest
+from coloraide import Color
+from PIL import Image, ImageCms, ImageOps
+from samples import (
+    as_read,
+    by_pillow,
+    encoded,
+    gap,
+    levels_of,
+    noise,
+    photo,
+    png_chunk,
+    png_chunks,
+    source_of,
+    with_chunks,
+)
+
+import colorquant
+from colorquant import ColorquantError
+from colorquant.formats import profiles
+
+P3 = (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
+SWATCHES = np.array([[[200, 80, 60], [90, 160, 100], [70, 90, 180], [128, 128, 128]]], np.uint8)
+SRGB_PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+
+
+def by_pypng(rows, **settings):
+    file = io.BytesIO()
+    png.Writer(len(rows[0]) // (1 if settings["greyscale"] else 3), len(rows), **settings).write(file, rows)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("turn", range(1, 9))
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_exif_orientation_is_applied_and_not_kept(turn, format):
+    exif = Image.Exif()
+    exif.update({0x0112: turn, 0x010F: "Maker"})
+    data = encoded(noise(6, 9), format, exif=exif)
+    assert np.array_equal(as_read(data)[..., :3], ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+    kept = Image.open(io.BytesIO(colorquant.quantize(data, 4, keep_metadata=True).encode())).getexif()
+    assert 0x0112 not in kept and kept[0x010F] == "Maker"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        with_chunks(encoded(SWATCHES), cICP=bytes([12, 13, 0, 1])),
+        with_chunks(encoded(SWATCHES), cHRM=struct.pack(">8I", *(round(1e5 * value) for value in P3))),
+        encoded(SWATCHES, icc_profile=profiles.from_numbers(None, P3)),
+        encoded(SWATCHES, "TIFF", icc_profile=profiles.from_numbers(None, P3)),
+    ],
+    ids=["cICP", "cHRM", "iCCP", "TIFF"],
+)
+def test_display_p3_is_converted_to_srgb(data):
+    expected = [255 * np.array(Color("display-p3", color / 255).convert("srgb")[:3]) for color in SWATCHES[0]]
+    assert gap(as_read(data)[0, :, :3], expected).max() <= 1.5
+    assert not {b"iCCP", b"cICP", b"cHRM", b"gAMA"} & set(
+        png_chunks(colorquant.quantize(data, keep_metadata=True).encode())
+    )
+
+
+def test_gamma_is_honored_unless_it_is_about_that_of_srgb():
+    def with_gamma(gamma):
+        return as_read(with_chunks(encoded(SWATCHES), gAMA=struct.pack(">I", gamma)))[..., :3]
+
+    assert gap(with_gamma(100000), levels_of(SWATCHES / 255)).max() <= 1
+    assert np.array_equal(with_gamma(45000), SWATCHES)
+
+
+def test_srgb_tagged_values_stay_as_they_are():
+    assert np.array_equal(as_read(encoded(noise(), icc_profile=SRGB_PROFILE))[..., :3], noise())
+
+
+def test_linear_16_bit_shadows_keep_their_detail():
+    values = list(range(0, 1200, 10))
+    data = with_chunks(by_pypng([values], greyscale=True, bitdepth=16), gAMA=struct.pack(">I", 100000))
+    assert gap(as_read(data)[0, :, 0], levels_of(np.array(values) / 65535)).max() < 2
+
+
+@pytest.mark.parametrize(("code", "name"), [(16, "PQ"), (18, "HLG")])
+def test_hdr_is_refused_by_name(code, name):
+    with pytest.raises(ColorquantError, match=name):
+        as_read(with_chunks(encoded(SWATCHES), cICP=bytes([9, code, 0, 1])))
+
+
+def test_cmyk_without_a_profile_is_plain_inks():
+    data = encoded(Image.new("CMYK", (8, 8), (0, 255, 255, 0)), "JPEG")
+    assert gap(as_read(data)[0, 0], (255, 0, 0, 255)).max() <= 2
+
+
+@pytest.mark.parametrize(("mode", "profile"), [("RGB", b"junk" * 40), ("CMYK", SRGB_PROFILE)])
+def test_a_broken_or_mismatched_profile_gives_a_warning(mode, profile):
+    image = Image.fromarray(noise(8, 8)).convert(mode)
+    result = colorquant.quantize(encoded(image, "TIFF", icc_profile=profile))
+    assert "profile" in result.warnings[0]
+    assert np.array_equal(result.to_array(), image.convert("RGB"))
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_16_bit_gray_is_scaled(format):
+    ramp = np.arange(256, dtype=np.uint16)[None] * 257
+    assert np.array_equal(as_read(encoded(ramp, format))[0, :, 0], np.arange(256))
+
+
+@pytest.mark.parametrize(
+    ("row", "settings"),
+    [
+        ([0, 1, 2], {"greyscale": True, "bitdepth": 2, "transparent": 1}),
+        ([0, 77, 78], {"greyscale": True, "bitdepth": 8, "transparent": 77}),
+        ([0, 0x1234, 0x1235], {"greyscale": True, "bitdepth": 16, "transparent": 0x1234}),
+        ([1, 2, 4, 1, 2, 3, 9, 9, 9], {"greyscale": False, "bitdepth": 8, "transparent": (1, 2, 3)}),
+        ([1, 2, 4, 1, 2, 3, 9, 9, 9], {"greyscale": False, "bitdepth": 16, "transparent": (1, 2, 3)}),
+    ],
+)
+def test_a_trns_key_makes_just_that_color_clear(row, settings):
+    data = by_pypng([row], **settings)
+    assert as_read(data)[0, :, 3].tolist() == [255, 0, 255]
+    assert np.array_equal(as_read(Image.open(io.BytesIO(data))), as_read(data))
+
+
+def test_gray_with_alpha_and_a_profile_keeps_its_alpha():
+    pixels = noise(8, 8, 2) | 1
+    result = as_read(encoded(pixels, icc_profile=profiles.from_numbers(1.0, None)))
+    assert np.array_equal(result[..., 3], pixels[..., 1])
+    assert gap(result[..., 0], levels_of(pixels[..., 0] / 255)).max() <= 1
+
+
+def test_a_multi_picture_jpeg_gives_its_first_picture():
+    data = encoded(Image.new("RGB", (8, 8), "white"), "MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))])
+    assert colorquant.quantize(data).palette.hex == ["#ffffff"]
+
+
+def test_a_multi_page_tiff_warns_and_is_kept_when_compressing():
+    data = encoded(Image.new("RGB", (80, 80), "red"), "TIFF", save_all=True, append_images=[Image.new("RGB", (8, 8))])
+    result = colorquant.quantize(data)
+    assert result.palette.hex == ["#ff0000"] and "first of its 2" in result.warnings[0]
+    assert colorquant.compress(data).data == data
+
+
+@pytest.mark.parametrize("name", ["a.JPG", "a.png", "a"])
+def test_files_are_read_by_content(tmp_path, name):
+    (tmp_path / name).write_bytes(data := encoded(photo(), "JPEG"))
+    assert np.array_equal(as_read(tmp_path / name), by_pillow(data))
+
+
+@pytest.mark.parametrize("format", ["BMP", "TGA", "PPM", "QOI", "JPEG2000", "ICO", "GIF", "AVIF"])
+def test_other_raster_formats_are_read(format):
+    data = encoded(photo(32, 32), format)
+    assert np.array_equal(as_read(data), by_pillow(data))
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.tif", encoded(noise(), "TIFF", tiffinfo={50706: b"\1\4\0\0"})),
+        ("a.NEF", encoded(noise(), "TIFF")),
+        ("a", b"II*\0\x10\0\0\0CR\2\0" + bytes(50)),
+    ],
+    ids=["DNG", "NEF", "CR2"],
+)
+def test_camera_raw_is_refused_by_name(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(ColorquantError, match="camera RAW"):
+        as_read(tmp_path / name)
+
+
+def test_heic_without_the_extra_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(ColorquantError, match="pip install"):
+        as_read(b"\0\0\0\x18ftypheic" + bytes(60))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"some words", "not an image"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "not an image"),
+        *((encoded(noise(), format)[:-200], "truncated") for format in ("PNG", "JPEG", "GIF", "WEBP", "BMP")),
+        (encoded(noise())[:99] + b"?" + encoded(noise())[100:], "corrupt"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_files_get_one_line_with_the_file_and_the_cause(command, here, data, cause):
+    (here / "bad.png").write_bytes(data)
+    status, out, errors = command("bad.png", "-c", 4)
+    assert (status, out, errors.count("\n")) == (1, "", 1)
+    assert "bad.png" in errors and cause in errors
+
+
+def test_a_missing_file_and_an_empty_folder_are_named(command, here):
+    (here / "void").mkdir()
+    status, _, errors = command("void", "gone.png", "-c", 4)
+    assert status == 1
+    assert errors.splitlines() == [
+        "colorquant: void: the folder holds no images",
+        "colorquant: gone.png: no such file or directory",
+    ]
+
+
+def test_a_header_over_the_limit_is_refused_before_decoding():
+    small = encoded(noise())
+    huge = small[:8] + png_chunk(b"IHDR", struct.pack(">IIBB3x", 20000, 20000, 8, 2)) + small[33:]
+    with pytest.raises(ColorquantError, match=r"250,000,000 pixels"):
+        colorquant.quantize(huge)
+    with pytest.raises(ColorquantError, match="max-pixels"):
+        colorquant.quantize(encoded(noise(), "JPEG"), max_pixels=1000)
+
+
+def test_pillows_own_limit_is_left_alone_and_does_not_apply(monkeypatch):
+    data = encoded(noise(1200, 1200), "BMP")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1_100_000)
+    assert source_of(data).shape == (1200, 1200) and Image.MAX_IMAGE_PIXELS == 1_100_000
+
+
+def test_surplus_pixel_data_and_a_damaged_text_chunk_are_tolerated():
+    start = encoded(np.zeros((1, 2), np.uint8))[:33]
+    text = png_chunk(b"tEXt", b"Title\0x")[:-1] + b"?"
+    data = start + text + png_chunk(b"IDAT", zlib.compress(b"\0\7\x09" + bytes(9))) + png_chunk(b"IEND", b"")
+    assert as_read(data)[0, :, 0].tolist() == [7, 9]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda a: a / 255,
+        lambda a: (a / 255).astype(">f4"),
+        lambda a: (a.astype(np.uint16) * 257).astype(">u2"),
+        lambda a: a.astype(np.int64),
+        np.asfortranarray,
+        lambda a: a[::-1, ::-1, ::-1].copy()[::-1, ::-1, ::-1],
+        lambda a: a.repeat(2, 1)[:, ::2],
+        lambda a: np.frombuffer(a.tobytes(), np.uint8).reshape(a.shape),
+        lambda a: a.tolist(),
+        Image.fromarray,
+        encoded,
+        lambda a: io.BytesIO(encoded(a)),
+    ],
+)
+def test_every_form_of_an_image_reads_the_same(form):
+    assert np.array_equal(as_read(form(noise(5, 7)))[..., :3], noise(5, 7))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        *(np.zeros(shape) for shape in [(0, 4, 3), (0, 3), (5,), (4, 4, 2), (2, 2, 2, 3)]),
+        *(np.full((4, 4), value) for value in [np.nan, np.inf, 1.5, -1, 256, True, 1j, "a"]),
+        [[1, 2], [3]],
+        None,
+        io.StringIO("text"),
+    ],
+)
+def test_odd_arrays_are_refused(bad):
+    with pytest.raises(ColorquantError):
+        colorquant.quantize(bad)
+
+
+def test_n_by_3_is_a_list_of_pixels():
+    pixels = noise().reshape(-1, 3)
+    result = colorquant.quantize(pixels, 4)
+    assert result.indices.shape == (1024,) and result.to_array().shape == (1024, 3)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (1, 5000, 3), (5000, 1, 4), (5000, 5000, 4)])
+@pytest.mark.parametrize("level", [0, 255])
+def test_degenerate_images_work(shape, level):
+    pixels = np.full(shape, level, np.uint8)
+    result = colorquant.quantize(pixels, 16, dither=True)
+    assert len(result.palette) == 1 and not result.indices.any()
+    assert Image.open(io.BytesIO(result.encode())).convert("RGBA").getpixel((0, 0))[: shape[2]] == (level,) * shape[2]

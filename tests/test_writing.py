@@ -1,0 +1,131 @@
+import io
+import subprocess
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, PngImagePlugin
+from samples import animated, by_pillow, encoded, gradient, needs, noise, photo, png_chunks, soft_disc, visible
+
+import colorquant
+from colorquant.arrays import packed
+from colorquant.formats import png_writer, zlib_stream
+from colorquant.formats.reel import Wrapping
+
+FORMATS = ["png", "gif", "webp"]
+
+
+@given(st.integers(1, 150), st.integers(1, 150), st.integers(1, 256), st.sampled_from(FORMATS))
+def test_pillow_reads_back_the_pixels(height, width, count, format):
+    result = colorquant.quantize(noise(height, width), count, effort="fast")
+    assert np.array_equal(by_pillow(result.encode(format))[..., :3], result.to_array())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("count", [2, 16, 256])
+def test_large_pictures_read_back_too(format, count):
+    pixels = photo(1300, 900)
+    pixels[:200] = 9
+    result = colorquant.quantize(pixels, count, dither=count > 2, effort="fast")
+    assert np.array_equal(by_pillow(result.encode(format))[..., :3], result.to_array())
+
+
+@pytest.mark.parametrize("level", [0, 1, 7, 10])
+@pytest.mark.parametrize("spread", [1, 3, 256])
+def test_pieces_join_into_one_zlib_stream(level, spread):
+    data = np.random.default_rng(level).integers(0, spread, 1_100_003, np.uint8)
+    assert zlib.decompress(zlib_stream.compress(data, level)) == data.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("pixels", "header"),
+    [
+        (noise(9, 13, 4) | 1, (8, 6)),
+        (photo(), (8, 2)),
+        (soft_disc(color=(9, 9, 9)), (8, 4)),
+        (photo()[..., 0], (8, 0)),
+        (photo()[..., 0] // 16 * 17, (4, 0)),
+        (photo(13, 9)[..., 0] // 128 * 255, (1, 0)),
+    ],
+)
+def test_a_repack_takes_the_narrowest_color_type(pixels, header):
+    rgba = visible(np.array(Image.fromarray(pixels).convert("RGBA")))
+    data = png_writer.encode_pixels(packed(rgba), Wrapping())
+    assert tuple(png_chunks(data)[b"IHDR"][8:10]) == header and np.array_equal(by_pillow(data), rgba)
+
+
+def test_trns_lists_only_the_translucent_entries():
+    pixels = np.dstack([gradient(64, 64), soft_disc()[..., 3]])
+    result = colorquant.quantize(pixels, 32)
+    assert len(png_chunks(result.encode())[b"tRNS"]) == (result.palette.colors[:, 3] < 255).sum()
+    assert np.array_equal(result.to_pil().convert("RGBA"), result.to_array())
+
+
+def test_gif_thresholds_soft_alpha():
+    result = colorquant.quantize(soft_disc(), 16)
+    assert np.array_equal(by_pillow(result.encode("gif"))[..., 3], (result.to_array()[..., 3] >= 128) * 255)
+
+
+@pytest.mark.parametrize(("format", "side"), [("gif", 65536), ("webp", 16384)])
+def test_a_picture_too_wide_for_the_format_is_refused(format, side):
+    with pytest.raises(colorquant.ColorquantError, match="use PNG"):
+        colorquant.quantize(np.zeros((1, side), np.uint8)).encode(format)
+
+
+def tagged():
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif.get_ifd(0x8825)[18] = "SECRET-GPS"
+    exif[0x8298] = "© Studio".encode()
+    text.add_text("Title", "Blüte 花")
+    text.add_text("Location", "SECRET-TEXT")
+    text.add_itxt("XML:com.adobe.xmp", '<x place="SECRET-XMP" tiff:Orientation="1"/>')
+    return encoded(photo(), exif=exif, pnginfo=text, dpi=(300, 300))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_by_default_only_dpi_and_credits_stay(format):
+    data = colorquant.quantize(tagged(), 4).encode(format)
+    assert b"SECRET" not in data and b"SECRET" not in colorquant.compress(tagged(), (0, 50), format=format).data
+    again = Image.open(io.BytesIO(colorquant.quantize(data).encode()))
+    assert (again.info["Title"], again.info["Copyright"]) == ("Blüte 花", "© Studio")
+    assert format == "gif" or again.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+
+
+def test_keep_metadata_keeps_exif_xmp_and_text():
+    kept = Image.open(io.BytesIO(colorquant.quantize(tagged(), 4, keep_metadata=True).encode()))
+    assert kept.getexif().get_ifd(0x8825)[18] == "SECRET-GPS" and kept.info["Location"] == "SECRET-TEXT"
+    assert kept.info["xmp"] == b'<x place="SECRET-XMP"/>'
+
+
+def test_the_marker_holds_the_crc_of_the_pixels():
+    data = colorquant.quantize(soft_disc(), 4).encode()
+    assert png_chunks(data)[b"tEXt"] == b"colorquant\0%08x" % zlib.crc32(by_pillow(data).tobytes())
+
+
+@needs("pngcheck")
+def test_every_kind_of_png_passes_pngcheck(tmp_path):
+    clip = animated([soft_disc(), np.roll(soft_disc(), 5, 1)])
+    files = [
+        *(
+            colorquant.quantize(image, count).encode()
+            for image in (soft_disc(), clip, photo(1300, 900))
+            for count in (1, 3, 16, 256)
+        ),
+        colorquant.quantize(tagged(), 4, keep_metadata=True).encode(),
+        *(
+            colorquant.compress(image, 100).data
+            for image in (noise(9, 9, 4), photo(), photo()[..., 0], soft_disc(color=(9, 9, 9)))
+        ),
+        colorquant.Palette("red,#0008").encode(".png"),
+    ]
+    for number, data in enumerate(files):
+        (tmp_path / f"{number}.png").write_bytes(data)
+    checked = subprocess.run(["pngcheck", "-q", *tmp_path.iterdir()], capture_output=True, text=True)
+    assert (checked.returncode, checked.stdout) == (0, "")
+
+
+def test_saving_as_jpeg_says_why_not(tmp_path):
+    with pytest.raises(colorquant.ColorquantError, match="JPEG has no palette"):
+        colorquant.quantize(photo(), 4).save(tmp_path / "x.jpg")
