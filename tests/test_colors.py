@@ -159,12 +159,14 @@ pixels = np.array(Image.open({str(FLOWER)!r}).resize((1100, 1000)).convert("RGBA
 pixels[:300, :, 3] = np.linspace(0, 255, 1100)
 jobs, small, digest = int(sys.argv[1]), pixels[::4, ::4], hashlib.sha256()
 for image, options in [
-    (pixels, dict(colors=256)), (pixels, dict(colors=16, dither=True, effort="best")), (small, dict(colors=5, dither=True)),
+    (pixels, dict(colors=256)), (pixels, dict(colors=16, dither=True, effort="best")),
+    (small, dict(colors=5, dither=True)),
     (small, dict(colors=16, space="rgb")), (pixels, dict(colors=9, dither_pattern="bayer")),
     (small, dict(colors=60, distance="cosine")), (small, dict(colors=8, distance="manhattan")),
 ]:
     digest.update(colorquant.quantize(image, jobs=jobs, **options).encode())
-for result in colorquant.compress(pixels, (0, 80), jobs=jobs, effort="fast"), colorquant.compress(small, (0, 70), format="gif"):
+for image, format in (pixels, "png"), (small, "gif"):
+    result = colorquant.compress(image, (0, 80), jobs=jobs, effort="fast", format=format)
     digest.update(result.data + repr(result.score).encode())
 print("avx2" in search.__file__, digest.hexdigest())
 """

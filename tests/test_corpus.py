@@ -52,8 +52,8 @@ def test_files_look_as_in_imagemagick(corpus, tmp_path, folder):
         ).stdout
         theirs = np.array(Image.open(io.BytesIO(output)).convert("RGBA"))
         assert ours.shape == theirs.shape, path.name
-        if path.name == "alpha.avif":  # ImageMagick 6 drops its alpha
-            theirs[..., 3] = np.array(Image.open(path))[..., 3]
+        if path.suffix in (".avif", ".heic"):  # ImageMagick 6 gets their alpha wrong
+            theirs[..., 3] = np.array(Image.open(path))[..., 3] if path.name == "alpha.avif" else 255
         assert gap(ours, visible(theirs)).mean() < (2.5 if path.suffix == ".avif" else 1.5), path.name
 
 

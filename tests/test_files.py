@@ -223,8 +223,14 @@ def test_the_report_and_json(command):
     sizes = f"{size / 1000:.1f} kB -> {grown / 1000:.0f} kB (+{100 * (grown - size) / size:.0f}%)"
     assert line == f"a.jpg -> a-64colors.png  64 colors  {sizes}  larger than the input\n"
     assert json.loads(command("a.jpg", "-c", 64, "--dither", "--json")[1]) == {
-        "input": "a.jpg", "output": "a-64colors.png", "status": "unchanged", "colors": 64,
-        "bytes_in": size, "bytes_out": grown, "score": None, "message": None,
+        "input": "a.jpg",
+        "output": "a-64colors.png",
+        "status": "unchanged",
+        "colors": 64,
+        "bytes_in": size,
+        "bytes_out": grown,
+        "score": None,
+        "message": None,
     }
     assert command("a.jpg", "-c", 4, "-q") == (0, "", "")
 

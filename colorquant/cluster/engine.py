@@ -15,7 +15,7 @@ from colorquant.kernels import lloyd
 
 RELAXATION = 1.8
 # A round of the start splits every cluster whose scatter is at least this share of the largest.
-_SPLIT_SHARE = 0.5
+_SPLIT_SHARE = 0.4
 # Cutting a bell curve at its mean removes 2/π of its scatter, and puts the halves 0.8 deviations out.
 _SPLIT_GAIN, _SPLIT_OFFSET = 0.64, 0.8
 # Neighbors take up part of a merged cluster, so a swap is worth trying at a loss on paper.

@@ -36,6 +36,8 @@ BUDGETS = {
 }
 # A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
 _FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
+# With a color for every few hundred pixels, as in an icon, swaps and rescues find nothing worth their time.
+_ROOMY_PIXELS = 300
 _POLISH = (12, 2e-3)  # passes and tolerance
 
 
@@ -87,6 +89,7 @@ def _tuned_centers(
     protecting = options.space != "rgb" and options.method == "kmeans"
     flat = protect.flat_colors(histogram) if protecting else np.zeros(len(histogram), bool)
     has_flats = flat.any()
+    roomy = protecting and options.effort != "best" and count > 64 and histogram.counts.sum() < _ROOMY_PIXELS * count
     if has_flats:
         amounts = histogram.amounts.copy()
         panel = amounts[:, 1] >= _PANEL_SHARE * histogram.weights.sum()
@@ -99,10 +102,10 @@ def _tuned_centers(
     if len(locked):
         clusters = engine.with_locked(clusters, locked)
     if options.method == "kmeans":
-        clusters = engine.optimize(clusters, budget.schedule)
+        clusters = engine.optimize(clusters, budget.schedule._replace(swap_rounds=0) if roomy else budget.schedule)
 
     _polish(clusters, protect.pin_opaque(clusters))
-    if protecting and len(clusters.centers) >= 4:
+    if protecting and not roomy and len(clusters.centers) >= 4:
         _polish(clusters, protect.rescue_accents(clusters, bins.counts))
     if has_flats:
         rows = np.flatnonzero(flat)[np.argsort(-histogram.counts[flat], kind="stable")]

@@ -141,7 +141,7 @@ class Renderer:
                 convert.renumber(indices.ravel(), numbers)
                 yield indices
 
-        reel = Reel(colors[used], renumbered, subject.source.timing)
+        reel = Reel(colors[used], kept.__iter__ if used.all() else renumbered, subject.source.timing)
         return Trial(
             float(np.average(scores, weights=subject.repeats)),
             min(scores),

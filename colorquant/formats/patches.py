@@ -26,7 +26,7 @@ def with_clear(colors: Words) -> Words:
 
 
 def patches(reel: Reel, colors: Words, checksum: Checksum, for_webp: bool = False) -> Iterator[Patch]:
-    """WebP needs even corners. And ImageMagick always blends it, so there a pixel must be disposed of to turn clearer."""
+    """WebP needs even corners. ImageMagick always blends it, so there only disposal can make a pixel clearer."""
     alpha = alphas(colors).astype(np.uint8)
     clear = np.uint8(alpha.argmin())
     align = 2 if for_webp else 1

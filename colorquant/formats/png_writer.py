@@ -57,6 +57,8 @@ def _pixel_data(samples: Bytes, depth: int, step: int, wrapping: Wrapping, smoot
     ):
         kind = _best_filter(rows, (_NONE, _UP if depth == 4 else _PAETH), step)
     quick, thorough = _LEVELS[wrapping.effort]
+    if wrapping.effort == "normal" and depth < 8:  # half the bytes or fewer, so there is time for one more level
+        thorough += 1
     worth_it = wrapping.compressed or wrapping.flat or rows.size <= _SMALL_BYTES
     return zlib_stream.compress(_filtered(rows, kind, step), thorough if worth_it and not smooth else quick)
 

@@ -10,14 +10,16 @@ from colorquant import threads
 from colorquant.arrays import Bytes
 from colorquant.kernels import blocks
 
-# Each piece starts with an empty window, which costs under 1% at the small size and nothing to speak of at the large.
-_SMALL_PIECE, _LARGE_PIECE = 1 << 18, 1 << 20
+# Each piece starts with an empty window. That costs a photo under 1%, but flat graphics, which the slow
+# levels are used on, far more; so those get larger pieces.
+_LEAST_PIECE, _LEAST_SLOW_PIECE, _MOST_PIECE, _PIECES = 1 << 18, 1 << 20, 1 << 22, 8
 _HEADER = b"\x78\xda"
 
 
 def compress(data: Bytes, level: int) -> bytes:
     flat = data.ravel()
-    spans = threads.bands((flat.size, 1), _SMALL_PIECE if level < 10 and flat.size < _LARGE_PIECE else _LARGE_PIECE)
+    size = min(max(flat.size // _PIECES, _LEAST_PIECE if level < 10 else _LEAST_SLOW_PIECE), _MOST_PIECE)
+    spans = threads.bands((flat.size, 1), size)
 
     def piece(span: slice) -> bytearray:
         stream = deflate.deflate_compress(flat[span].data, level)

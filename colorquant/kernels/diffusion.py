@@ -92,6 +92,10 @@ def _mix(
     c: cython.int
     i: cython.int
     _step: cython.int
+    # It stops when the miss is this share of the first one, or all but stops shrinking.
+    patience: cython.float = cast(cython.float, 0.4) / (steps * steps)
+    enough: cython.float = 0
+    before: cython.float = 1e30
     mix.count, mix.centers[0], mix.shares[0] = 1, found, 1
     for c in range(4):
         mix.color[c] = table.plane[c][found]
@@ -103,8 +107,10 @@ def _mix(
             miss[c] = goal[c] - mix.color[c]
             size += miss[c] * miss[c]
             level += mix.color[c] * miss[c]
-        if size < cast(cython.float, 1e-7):
+        enough = size * patience if _step == 0 else enough
+        if size < max(enough, cast(cython.float, 1e-7)) or size > (1 - 16 * patience) * before:
             return
+        before = size
         reach: cython.float = 2
         gain: cython.float = 0
         while reach < 10000 and gain <= size / 64:

@@ -87,14 +87,11 @@ def _opsin_row(
 @cython.exceptval(check=False)
 def _blur(middle: Floats, step: Py_ssize_t, taps: cython.p_const_float, out: Floats, count: Py_ssize_t) -> cython.void:
     t0, t1, t2, t3, t4 = taps[0], taps[1], taps[2], taps[3], taps[4]
-    blurred = cython.declare(cython.float[512])
     for x in range(count):
         at = middle + x
-        blurred[x] = (t0 * at[0] + t1 * (at[-step] + at[step]) + t2 * (at[-2 * step] + at[2 * step])) + (
+        out[x] = (t0 * at[0] + t1 * (at[-step] + at[step]) + t2 * (at[-2 * step] + at[2 * step])) + (
             t3 * (at[-3 * step] + at[3 * step]) + t4 * (at[-4 * step] + at[4 * step])
         )
-    for x in range(count):
-        out[x] = blurred[x]
 
 
 @cython.cfunc
@@ -156,7 +153,9 @@ def compare(
     kind: cython.int
     with cython.nogil:
         # Planes have four rows of zeros above and below: that is how the reference treats the borders.
-        memset(address(scratch[0, 0, 0, 0]), 0, 4 * scratch.shape[0] * scratch.shape[1] * plane)
+        for kind in range(2 * channels + 2):
+            memset(address(scratch[kind >> 1, kind & 1, 0, 0]), 0, 16 * stride)
+            memset(address(scratch[kind >> 1, kind & 1, height + 4, 0]), 0, 16 * stride)
         memset(padded, 0, 4 * 520)
         for y in range(height):
             _opsin_row(original, y, address(opsin[0]), channels, address(scratch[0, 0, y + 4, 0]), 2 * plane)

@@ -21,6 +21,7 @@ def weigh(
     r3, r4 = address(scratch[3, 0]), address(scratch[4, 0])
     one: cython.float = 1
     zero: cython.float = 0
+    share: cython.float = 1.0 / 25
     y: Py_ssize_t
     with cython.nogil:
         for y in range(-2, height + 2):
@@ -38,10 +39,10 @@ def weigh(
                 squares[x] = r0[x] * r0[x] + r1[x] * r1[x] + r2[x] * r2[x] + r3[x] * r3[x] + r4[x] * r4[x]
             weights = address(out[y - 2, 0])
             for x in range(width):
-                mean: cython.float = (sums[x] + sums[x + 1] + sums[x + 2] + sums[x + 3] + sums[x + 4]) / 25
+                mean: cython.float = (sums[x] + sums[x + 1] + sums[x + 2] + sums[x + 3] + sums[x + 4]) * share
                 power: cython.float = (
                     squares[x] + squares[x + 1] + squares[x + 2] + squares[x + 3] + squares[x + 4]
-                ) / 25
+                ) * share
                 weights[x] = 2 + cast(
                     cython.int, 253 * cube_root(one / (one + masking * max(power - mean * mean, zero)))
                 )

@@ -44,6 +44,7 @@ def main() -> None:
     parser.add_argument("--each", action="store_true", help="also print a row for each image")
     parser.add_argument("--butteraugli", action="store_true", help="add the second opinion, which is slow")
     parser.add_argument("--plot", type=Path, help="where the suite curve saves its plot")
+    parser.add_argument("--files", type=int, default=2000, help="how many icons the suite icons makes")
     given = parser.parse_args()
     images = [
         image.resolve()
@@ -53,7 +54,7 @@ def main() -> None:
     ]
     counts = [int(count) for count in given.colors.split(",")]
     with tempfile.TemporaryDirectory() as scratch:
-        flags = (given.dither, given.each, given.butteraugli, given.plot)
+        flags = (given.dither, given.each, given.butteraugli, given.plot, given.files)
         SUITES[given.suite](Setup(images, counts, given.effort.split(","), Path(scratch), *flags))
 
 

@@ -78,12 +78,12 @@ def folder(setup: Setup) -> None:
 
 
 def icons(setup: Setup) -> None:
-    """2,000 icons of 48 to 256 pixels, resized from the images, and then ten times as many."""
+    """Icons of 48 to 256 pixels, resized from the images, and then ten times as many."""
     few, many = setup.scratch / "icons", setup.scratch / "many"
     few.mkdir()
     random = np.random.default_rng(0)
     sources = [Image.fromarray(rgba(image)) for image in setup.images]
-    images = [few / f"{number}.png" for number in range(2000)]
+    images = [few / f"{number}.png" for number in range(setup.files)]
     for number, image in enumerate(images):
         side = int(random.choice([48, 64, 96, 128, 256]))
         sources[number % len(sources)].rotate(random.uniform(0, 360), Image.Resampling.BICUBIC).resize(
@@ -95,7 +95,7 @@ def icons(setup: Setup) -> None:
     for copy in range(10):
         shutil.copytree(few, many / str(copy))
     header("Files", "Mode", "Seconds", "Peak MB")
-    for count, tree in ((2000, few), (20000, many)):
+    for count, tree in ((setup.files, few), (10 * setup.files, many)):
         peaks: list[float] = []
         words = [*COLORQUANT, tree, "-o", setup.scratch / f"out{count}", *ours]
         seconds = race(lambda words=words, peaks=peaks: peaks.append(peak_megabytes(words)), rounds=0)

@@ -36,7 +36,7 @@ def _cells(pixels: Words) -> Words:
             return cells  # a row of squares, in which a repeat is meant
     colors, first = np.unique(pixels, return_index=True)
     ordered: Words = colors[np.argsort(first)]
-    return ordered[ordered != 0]  # a clear ground is no swatch
+    return np.delete(ordered, ordered == 0)  # a clear ground is no swatch
 
 
 def write(swatches: Sequence[Swatch]) -> bytes:

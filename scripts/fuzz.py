@@ -1,0 +1,102 @@
+"""Fuzz one of our parsers with atheris. Anything but a ColorquantError is a finding.
+
+python scripts/fuzz.py palettes|png|gif|options [libFuzzer flags, such as -max_total_time=180]
+"""
+
+import contextlib
+import struct
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["colorquant"]):
+    import colorquant
+    from colorquant.formats import gif_reader, png_reader, swatches, writing  # noqa: F401
+    from colorquant.formats.reading import decode
+    from colorquant.formats.sources import Request
+    from colorquant.options import OPTION_NAMES, parse_options
+
+EXTENSIONS, NAMES = sorted(swatches.READERS), sorted(OPTION_NAMES)
+REQUEST = Request(max_pixels=1 << 14)
+
+
+def with_checksums(data: bytes) -> bytes:
+    """Repair each chunk's CRC, or nearly every mutation would stop at that check."""
+    parts, at = [data[:8]], 8
+    while at + 12 <= len(data) and (end := at + 8 + int.from_bytes(data[at : at + 4])) + 4 <= len(data):
+        parts.append(data[at:end] + struct.pack(">I", zlib.crc32(data[at + 4 : end])))
+        at = end + 4
+    return b"".join(parts) + data[at:]
+
+
+def image(data: bytes) -> None:
+    data = with_checksums(data) if data.startswith(b"\x89PNG") else data
+    writing.valid_marker(data, REQUEST)
+    source = decode(data, REQUEST)
+    colorquant.quantize(source, 4, effort="fast", keep_metadata=True, jobs=1).encode(
+        ("png", "gif", "webp")[len(data) % 3]
+    )
+
+
+def palette(data: bytes) -> None:
+    found = (
+        swatches.decode(with_checksums(data[1:]), ".png")
+        if data[1:5] == b"\x89PNG"
+        else swatches.decode(data[1:], EXTENSIONS[data[0] % len(EXTENSIONS)])
+    )
+    for extension in (".json", ".css", ".gpl", ".ase"):
+        swatches.encode(found, extension)
+
+
+def option(data: bytes) -> None:
+    text = data[1:].decode(errors="surrogateescape")
+    parse_options({"colors": 4, NAMES[data[0] % len(NAMES)]: text})
+    colorquant.Palette(text)
+
+
+def seeds(target: str) -> list[bytes]:
+    from PIL import Image
+
+    if target == "palettes":
+        sample = colorquant.Palette("red tan navy", ["a", "b c", ""])
+        return [bytes([number]) + sample.encode(extension) for number, extension in enumerate(EXTENSIONS)]
+    if target == "options":
+        return [
+            bytes([number]) + text for number in range(len(NAMES)) for text in (b"70-85", b"1.5k", b"hsl(1 2% 3%/.4)")
+        ]
+    first, second = (
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (5, 6, 4), np.uint8)) for seed in (0, 1)
+    )
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x013B: "x"})
+    files = []
+    with tempfile.NamedTemporaryFile(suffix=f".{target}") as file:
+        for mode in ("RGBA", "P", "L", "1"):
+            for more in (
+                {"exif": exif, "dpi": (72, 72), "comment": "x"},
+                {"save_all": True, "append_images": [second.convert(mode)]},
+            ):
+                first.convert(mode).save(file.name, **more)
+                files.append(Path(file.name).read_bytes())
+    return [*files, colorquant.quantize(files[0], 3).encode(target)]
+
+
+def main(target: str, flags: list[str]) -> None:
+    parser = {"palettes": palette, "png": image, "gif": image, "options": option}[target]
+
+    def one(data: bytes) -> None:
+        with contextlib.suppress(colorquant.ColorquantError):
+            parser(data or b"\0")
+
+    with tempfile.TemporaryDirectory() as folder:
+        for number, seed in enumerate(seeds(target)):
+            Path(folder, str(number)).write_bytes(seed)
+        atheris.Setup([sys.argv[0], folder, *flags], one)
+        atheris.Fuzz()
+
+
+main(sys.argv[1], sys.argv[2:])

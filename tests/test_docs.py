@@ -1,0 +1,93 @@
+"""Every example in the docs runs. The README's install commands are run by .ci/run."""
+
+import doctest
+import importlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import CHINA, FLOWER, ROOT, animated, logo, needs, photo, put
+
+import colorquant
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Blocks that need a network, other programs or minutes are marked `sh setup`, and are run by hand or by .ci/run.
+BLOCKS = [
+    pytest.param(language, code, output, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, (language, code, output) in enumerate(
+        re.findall(r"^```(sh|python)\n(.*?)```\n(?:\n```text\n(.*?)```)?", page.read_text("utf-8"), re.S | re.M)
+    )
+]
+
+
+@pytest.fixture
+def examples(here):
+    """The files that the docs speak of."""
+    shutil.copy(FLOWER, "photo.jpg")
+    for folder in ("images", "scripts"):
+        shutil.copytree(ROOT / folder, folder)
+    put("logo.png", logo(["#e10600", "#0057b8", "#ffd100", "#111111"]))
+    for name, path in (("shot.png", CHINA), ("photos/a.jpg", CHINA), ("photos/b.jpg", FLOWER), ("assets/a.png", CHINA)):
+        put(name, photo(320, 214, path))
+    (here / "clip.gif").write_bytes(animated([np.roll(photo(), 4 * step, 1) for step in range(3)], "GIF"))
+    for name in ("beads.gpl", "db16.hex"):
+        colorquant.extract_palette(CHINA, 16).save(name)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
+@pytest.mark.parametrize(("language", "code", "output"), BLOCKS)
+def test_an_example_runs_and_prints_what_the_docs_show(examples, here, language, code, output):
+    environment = {**os.environ, "PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
+    words = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+    with open("printed", "w") as printed:
+        process = subprocess.Popen(words, env=environment, stdout=printed, start_new_session=True)
+        try:
+            assert process.wait(120) == 0
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    assert not output or (here / "printed").read_text() == output
+
+
+@pytest.mark.parametrize("name", ["pipeline", "extraction", "compression", "metric", "palette", "cluster.textbook"])
+def test_docstring_examples_hold(name):
+    outcome = doctest.testmod(importlib.import_module(f"colorquant.{name}"))
+    assert outcome.attempted and not outcome.failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@needs("pngquant")
+def test_the_pictures_can_be_made_again(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts" / "make_pictures.py", tmp_path], check=True, capture_output=True)
+    made = {path.name: Image.open(path).size for path in tmp_path.iterdir()}
+    assert len(made) == 9 and made == {name: Image.open(ROOT / "images" / name).size for name in made}
+
+
+@needs("pngquant")
+@needs("time")
+@pytest.mark.parametrize(
+    "suite", ["reduce", "dither", "compress", "curve", "command", "folder", "icons", "keep", "kmeans", "score"]
+)
+def test_a_benchmark_suite_prints_its_table(tmp_path, suite):
+    words = [
+        sys.executable,
+        ROOT / "scripts" / "benchmark",
+        suite,
+        put(tmp_path / "a.png", photo()),
+        "--colors=16",
+        "--files=2",
+    ]
+    assert re.search(r"^\| --- .*\n\| \w.*\d", subprocess.check_output(words, text=True, cwd=tmp_path), re.M)
