@@ -107,5 +107,7 @@ SPACES = {"perceptual": PERCEPTUAL, "vivid": VIVID, "rgb": RGB}
 # For dithering: XYB, scaled so that one pixel's error weighs alike on each axis.
 MIXING = Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * [[1], [4.5], [0.65]])
 # For a few inks, whose mixtures only come out right in linear light. Luminance counts most, so that a
-# color out of their reach keeps its tone.
-LIGHT = Space(np.eye(3), 0, np.array([[0.2126, 0.7152, 0.0722], [0.3, -0.3, 0], [-0.1, -0.1, 0.2]]), cube_root=False)
+# color out of their reach keeps its tone; chroma counts just enough that gray never picks red.
+LIGHT = Space(
+    np.eye(3), 0, np.array([[0.2126, 0.7152, 0.0722], [0.45, -0.45, 0], [-0.15, -0.15, 0.3]]), cube_root=False
+)

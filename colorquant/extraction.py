@@ -1,6 +1,6 @@
 """What an image's colors are, and how many it needs, without mapping it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -42,15 +42,16 @@ def palette_options(given: dict[str, Any]) -> Options:
 def extract_palette(image: ImageLike | Iterable[ImageLike], colors: int | str | None = None, **options: Any) -> Palette:
     """The `colors` main colors of an image (8 if not given), largest share first. Clear pixels do not count.
 
-    With `shared_palette=True`, `image` is any number of images, which get one palette. Other keyword
-    arguments are effort, palette, lock, method, space, distance, sample, seed, jobs and max_pixels.
+    With `shared_palette=True`, `image` may be a list or an iterator of images, which get one palette.
+    Other keyword arguments are effort, palette, lock, method, space, distance, sample, seed, jobs and max_pixels.
 
     >>> palette = extract_palette([(255, 0, 0), (255, 0, 0), (255, 0, 0), (255, 255, 255)])
     >>> palette.hex, palette.shares.tolist()
     (['#ff0000', '#ffffff'], [0.75, 0.25])
     """
     settings = palette_options({"colors": colors, **options})
-    images: Any = image if settings.shared_palette else [image]
+    several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
+    images: Any = image if settings.shared_palette and several else [image]
     warnings: list[str] = []
 
     def look(one: ImageLike) -> Survey:

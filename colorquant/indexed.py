@@ -1,6 +1,5 @@
 """The results that users hold: pictures and animations as indices into a palette."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, overload
@@ -11,7 +10,7 @@ import numpy as np
 from colorquant import threads
 from colorquant.arrays import Array, Bytes, alphas
 from colorquant.formats import atomic, writing
-from colorquant.formats.reading import PathLike, naming
+from colorquant.formats.reading import PathLike, naming, path_text
 from colorquant.formats.reel import Reel, Wrapping
 from colorquant.formats.rgba import expanded
 from colorquant.formats.sources import Clip, Picture, Timing
@@ -42,8 +41,9 @@ class Indexed:
 
     def save(self, path: PathLike) -> None:
         """Write the format that the extension names, atomically, replacing any file there."""
+        format = writing.output_format(path_text(path))
         with naming(path):
-            atomic.write(path, self.encode(writing.output_format(os.fspath(path))))
+            atomic.write(path, self.encode(format))
 
     def _repr_png_(self) -> bytes:
         return self.encode()

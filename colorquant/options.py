@@ -123,7 +123,8 @@ def _size(value: object) -> int:
 
 
 def _method(value: object) -> object:
-    return value if hasattr(value, "fit") and hasattr(value, "get_params") else one_of(value, METHODS)
+    is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+    return value if is_estimator else one_of(value, METHODS)
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {

@@ -10,7 +10,7 @@ from colorquant.arrays import Array, Bytes, Doubles, Words, packed, unpacked
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.formats import atomic
 from colorquant.formats.css_colors import parse_color, split_colors, to_hex
-from colorquant.formats.reading import PathLike, naming
+from colorquant.formats.reading import PathLike, naming, path_text
 from colorquant.formats.rgba import checked_samples, narrowed
 from colorquant.formats.sniff import extension
 
@@ -29,8 +29,11 @@ class Palette:
         """`colors` is a string or list of CSS colors, or N×3 or N×4 values scaled as an image's are."""
         self._rgba = _as_rgba(split_colors(colors) if isinstance(colors, str) else colors)
         self._rgba.flags.writeable = False
-        self.names: list[str] = [""] * len(self) if names is None else [str(name) for name in names]
-        self.shares: Doubles | None = None if shares is None else np.array(list(shares), float)
+        try:
+            self.names: list[str] = [""] * len(self) if names is None else [str(name) for name in names]
+            self.shares: Doubles | None = None if shares is None else np.fromiter(shares, float)
+        except (TypeError, ValueError):
+            raise ColorquantError("names must be a list of texts, and shares a list of numbers") from None
         self.warnings: tuple[str, ...] = ()
         if len(self.names) != len(self) or (self.shares is not None and len(self.shares) != len(self)):
             raise ColorquantError(f"a palette of {len(self)} colors needs as many names and shares")
@@ -38,13 +41,11 @@ class Palette:
     @classmethod
     def of(cls, given: Any) -> "Palette":
         """What `palette=` and `lock=` take: a Palette, a path, or anything that the constructor does."""
-        if isinstance(given, Palette):
-            return given
         is_path = isinstance(given, str) and (extension(given)[1:].isalpha() or os.sep in given.partition("(")[0])
         if is_path or isinstance(given, os.PathLike):
             return cls.load(given)
         try:
-            palette = cls(given)
+            palette = given if isinstance(given, Palette) else cls(given)
         except ColorquantError as error:
             raise UsageError(str(error)) from None
         if not len(palette):
@@ -56,8 +57,8 @@ class Palette:
         """Read a .gpl, .hex, .pal, .txt, .act, .ase, .json or .png file, keeping order, repeats and names."""
         from colorquant.formats import swatches
 
-        with naming(path), open(path, "rb") as file:
-            entries = swatches.decode(file.read(swatches.MAX_FILE_BYTES + 1), extension(os.fspath(path)))
+        with naming(path), open(path_text(path), "rb") as file:
+            entries = swatches.decode(file.read(swatches.MAX_FILE_BYTES + 1), extension(path_text(path)))
         shares = [entry.share for entry in entries if entry.share is not None]
         colors = np.array([entry.color for entry in entries], np.uint8)
         return cls(colors, [entry.name for entry in entries], shares if len(shares) == len(entries) else None)
@@ -65,7 +66,7 @@ class Palette:
     def save(self, path: PathLike) -> None:
         """Write any format that `load` reads, or .css."""
         with naming(path):
-            atomic.write(path, self.encode(extension(os.fspath(path))))
+            atomic.write(path, self.encode(extension(path_text(path))))
 
     def encode(self, extension: str) -> bytes:
         """The content of a file with this extension, such as ".gpl"."""

@@ -14,6 +14,7 @@ from colorquant.errors import UsageError
 from colorquant.formats.reading import ImageLike, naming, read
 from colorquant.formats.reel import Wrapping
 from colorquant.formats.sources import Request, Source
+from colorquant.formats.writing import losses
 from colorquant.indexed import IndexedAnimation, IndexedImage, PackedFrames
 from colorquant.kernels import convert
 from colorquant.mapping.frames import steady_frames
@@ -61,10 +62,11 @@ def reduce(source: Source, scheme: Scheme, options: Options) -> IndexedImage | I
             use_every_entry(indices, counts, next(source.frames()), scheme.colors, scheme.chosen)
         make = partial(IndexedImage, indices[0] if source.listed else indices)
     counts *= alphas(scheme.colors) > 0
+    wrapping = wrapping_for(source, options, scheme.flat)
     return make(
         palette=from_words(scheme.colors, scheme.names, counts / max(counts.sum(), 1)),
-        warnings=(*source.origin.warnings, *scheme.warnings),
-        wrapping=wrapping_for(source, options, scheme.flat),
+        warnings=(*source.origin.warnings, *scheme.warnings, *losses(options.format, wrapping.metadata, source.timing)),
+        wrapping=wrapping,
         jobs=options.jobs,
     )
 

@@ -52,6 +52,8 @@ def _pair(image: ImageLike, result: Result | None) -> tuple[Words, Bytes, Result
     with naming(image):
         source = read(image, Request(MAX_PIXELS))
     result = quantize(source, 16) if result is None else result
+    if not isinstance(result, IndexedImage | IndexedAnimation):
+        raise ColorquantError(f"the result must come from quantize(), not be a {type(result).__name__}")
     pixels, indices = next(source.frames()), next(result.reel().frames())
     if pixels.shape != indices.shape:
         raise ColorquantError("the result is not of this image: their sizes differ")

@@ -38,6 +38,7 @@ class Scheme(NamedTuple):
     flat_share: float  # of all pixels, those that are clear or of a flat color
     lossless: bool = False
     elbow: "Elbow | None" = None
+    clear_lost: bool = False
 
     @property
     def flat(self) -> bool:
@@ -46,7 +47,8 @@ class Scheme(NamedTuple):
     @property
     def warnings(self) -> list[str]:
         weak = self.elbow is not None and self.elbow.weak
-        return [f"the error curve has only a weak knee, so {len(self.colors)} colors is a rough choice"] * weak
+        knee = f"the error curve has only a weak knee, so {len(self.colors)} colors is a rough choice"
+        return [knee] * weak + ["one color leaves no room for transparency"] * self.clear_lost
 
 
 def with_palettes(options: Options) -> Options:
@@ -63,9 +65,9 @@ def with_palettes(options: Options) -> Options:
     return replace(options, palette=palette, lock=lock)
 
 
-def _hardened(source: Source, reason: str) -> Source:
+def _hardened(source: Source, reason: str, remark: str = "") -> Source:
     origin = replace(source.origin, warnings=list(source.origin.warnings))
-    warning = f"{reason} has no soft transparency, so alpha was thresholded at one half"
+    warning = f"{reason} has no soft transparency, so alpha was thresholded at one half{remark}"
 
     def harden(pixels: Words) -> Words:
         if pixels.min() >= 255 << 24:
@@ -82,7 +84,7 @@ def _hardened(source: Source, reason: str) -> Source:
 def prepared(source: Source, options: Options) -> Source:
     """The source as it will be mapped: without soft alpha if the format or the given palette has none."""
     if options.format == "gif":
-        return _hardened(source, "GIF")
+        return _hardened(source, "GIF", ", and the score is against that" * options.compressing)
     stark = options.palette is not None and np.isin(alphas(options.palette.words), (0, 255)).all()
     return _hardened(source, "the palette") if stark else source
 
@@ -162,7 +164,9 @@ def settle(seen: Survey, options: Options) -> Scheme:
         colors = Ditherer(colors, flats, options).refitted(_stacked(seen.thumbnails), choice.pinned)
     if chosen.any():
         colors = np.concatenate([colors[~chosen], in_file_order(colors[chosen])])
-    return Scheme(colors, names, chosen, flats, flat_share, lossless, elbow)
+    return Scheme(
+        colors, names, chosen, flats, flat_share, lossless, elbow, histogram.clear > 0 and bool(alphas(colors).all())
+    )
 
 
 def in_file_order(colors: Words) -> Words:
@@ -189,6 +193,8 @@ def _from_given(
             best_entries(sample, colors[visible], max(room, 0), locked, SPACES[options.space], options.distance)
         ]
         colors, names = np.append(locked, colors[picked]), lock_names + [names[entry] for entry in picked]
+    if not len(colors) and not histogram.clear:
+        raise ColorquantError("the palette has no visible color to choose")
     if histogram.clear and alphas(colors).all():
         if len(colors) == (count or MAX_COLORS):
             raise ColorquantError(

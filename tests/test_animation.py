@@ -167,3 +167,11 @@ def test_too_many_frames_or_pixels_are_refused():
     frame = b"," + struct.pack("<4HB", 0, 0, 1, 1, 0) + b"\2\2\x44\1\0"
     with pytest.raises(ColorquantError, match="2,000 megapixels"):
         colorquant.quantize(b"GIF89a" + struct.pack("<2H3B", 5000, 5000, 0x80, 0, 0) + bytes(6) + frame * 81 + b";")
+
+
+@pytest.mark.parametrize("format", ["png", "webp"])
+def test_an_animation_is_turned_upright(format):
+    exif, frames = Image.Exif(), [noise(4, 6, seed=seed) for seed in range(2)]
+    exif[0x0112] = 6
+    result = colorquant.quantize(animated(frames, format, exif=exif))
+    assert np.array_equal(result.frames[1].to_array(), np.rot90(frames[1], -1))

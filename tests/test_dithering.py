@@ -106,3 +106,18 @@ def test_locked_colors_survive_refitting():
         "#804020",
         "#ffffff",
     ]
+
+
+def test_gray_takes_no_red_ink():
+    assert colorquant.quantize(photo(path=CHINA)[..., 1], palette="black,white,red", dither=True).indices.max() == 1
+
+
+@pytest.mark.parametrize("count", [4, 5, 6])
+def test_a_shadow_takes_no_opaque_dots_and_does_not_vanish(count):
+    card = np.zeros((160, 200, 4), np.uint8)
+    card[40:120, 50:150, 3] = 200
+    card[..., 3] = gaussian_filter(card[..., 3], 12)
+    card[35:115, 45:145], card[80:100, 60:100] = 255, (208, 48, 48, 255)
+    shadow = card[..., 3] < 100
+    alpha = colorquant.quantize(card, count, dither=True).to_array()[shadow, 3]
+    assert alpha.max() < 255 and alpha.mean() == pytest.approx(card[shadow, 3].mean(), rel=0.2)

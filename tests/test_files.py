@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -174,7 +175,10 @@ def test_being_killed_at_20_moments_damages_nothing(here):
 @posix
 def test_ctrl_c_stops_and_leaves_only_whole_files(here):
     many("in", 300, 200)
-    with subprocess.Popen([*COMMAND, "in", "-o", "out"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A test run in the background passes on that SIGINT is ignored.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, "in", "-o", "out"], preexec_fn=listen, **pipes) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         errors = process.communicate()[1]
@@ -326,3 +330,44 @@ def test_cores_and_pixels_in_flight_are_bounded():
 
     assert list(stream(image, zip(range(12)), 12, jobs=4)) == list(range(12))
     assert most["images"] <= 2 and most["threads"] <= 4
+
+
+@pytest.mark.parametrize("flags", [["-c", 16, "-o", "out"], ["-o", "out"]])
+def test_a_glob_that_takes_in_the_output_folder_can_be_repeated(command, here, flags):
+    put("a.jpg", photo(), quality=20)
+    put("b.png", photo())
+    assert command("a.jpg", "b.png", *flags)[0] == 0
+    first = tree(here)
+    status, out, _ = command(*sorted(os.listdir()), *flags)
+    assert status == 0 and "2 earlier outputs skipped" in out and tree(here) == first
+
+
+def test_an_original_among_the_inputs_is_not_replaced_even_by_force(command, here):
+    put("a.png")
+    put("a-4colors.png", noise())
+    before = tree(here)
+    assert command("a.png", "a-4colors.png", "-c", 4, "--force")[0] == 2 and tree(here) == before
+
+
+def test_a_kept_copy_gives_way_to_a_result_and_a_broken_jpeg_is_not_copied(command, here):
+    put("in/a.png", noise(), optimize=True)
+    (here / "in/b.jpg").write_bytes(encoded(photo(), "JPEG")[:900])
+    (here / "in/todo.txt").write_text("P1 2 things to do")
+    assert "1 kept, 1 failed" in command("in", "-o", "out", "--quality", 99)[1]
+    assert "1 written, 1 failed" in command("in", "-o", "out", "--quality", "0-50")[1] and list(tree("out")) == [
+        "a.png"
+    ]
+
+
+def test_only_an_image_extension_is_cut_from_a_name(command):
+    put("Shot 10.30", format="PNG")
+    assert command("Shot 10.30", "-c", 2)[0] == 0 and os.path.exists("Shot 10.30-2colors.png")
+
+
+def test_in_place_keeps_extended_attributes(command):
+    put("a.png")
+    try:
+        os.setxattr("a.png", "user.note", b"mine")
+    except (AttributeError, OSError):
+        pytest.skip("no extended attributes here")
+    assert command("a.png", "-c", 4, "--in-place")[0] == 0 and os.getxattr("a.png", "user.note") == b"mine"

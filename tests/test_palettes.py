@@ -243,3 +243,30 @@ def test_the_command_goes_on_past_a_bad_image(command):
     assert status == 1 and "gone.png" in errors
     assert [json.loads(line)["input"] for line in out.splitlines()] == [str(FLOWER), str(CHINA)]
     assert len(command("palette", FLOWER, CHINA, "--shared-palette", "-c", 5)[1].splitlines()) == 5
+
+
+def test_opaque_pixels_get_an_opaque_entry_from_a_catalog_or_a_refusal():
+    assert colorquant.quantize(np.full((4, 4, 3), 10, np.uint8), 1, palette="#0008,white,blue").palette.hex == [
+        "#0000ff"
+    ]
+    with pytest.raises(ColorquantError, match="opaque pixels"):
+        colorquant.quantize(soft_disc(), 2, lock="#ff000080")
+
+
+def test_one_image_may_be_given_as_shared():
+    assert colorquant.extract_palette(photo(), 4, shared_palette=True) == colorquant.extract_palette(photo(), 4)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: colorquant.quantize(photo(), palette=Palette([])),
+        lambda: colorquant.quantize(photo(), 2, palette="transparent"),
+        lambda: Palette(["red"], shares=["x"]),
+        lambda: Palette.load(None),
+        lambda: Palette("red").save(io.BytesIO()),
+    ],
+)
+def test_misuse_raises_our_error(call):
+    with pytest.raises(ColorquantError):
+        call()

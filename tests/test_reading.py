@@ -276,3 +276,14 @@ def test_degenerate_images_work(shape, level):
     result = colorquant.quantize(pixels, 16, dither=True)
     assert len(result.palette) == 1 and not result.indices.any()
     assert Image.open(io.BytesIO(result.encode())).convert("RGBA").getpixel((0, 0))[: shape[2]] == (level,) * shape[2]
+
+
+def test_16_bit_white_is_zero_is_not_a_negative():
+    data = encoded(np.array([[0, 65535]], np.uint16), "TIFF", tiffinfo={262: 0})
+    assert as_read(data)[0, :, 0].tolist() == [255, 0]
+
+
+def test_no_dpi_is_made_up():
+    exif = Image.Exif()
+    exif[0x010F] = "Maker"
+    assert b"pHYs" not in png_chunks(colorquant.quantize(encoded(noise(), "JPEG", exif=exif), 2).encode())

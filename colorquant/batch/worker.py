@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from colorquant import threads
-from colorquant.batch.planning import Task, plot_paths
+from colorquant.batch.naming import Task, plot_paths
 from colorquant.batch.walking import STREAM
 from colorquant.errors import ColorquantError
 from colorquant.formats import atomic, writing
 from colorquant.formats.reading import cause, decode
+from colorquant.formats.sniff import HEAD_BYTES, sniff
 from colorquant.formats.sources import Request, Source
 from colorquant.options import Options
 from colorquant.pipeline import reduce
@@ -84,6 +85,10 @@ class Job(NamedTuple):
                 if self.options.in_place
                 else "its format stays without --format or --colors"
             )
+            if sniff(data[:HEAD_BYTES]) == "jpeg":
+                from colorquant.formats.pillow import check_jpeg
+
+                check_jpeg(data)
             if len(data) > (self.options.max_size or len(data)):
                 raise ColorquantError(f"over --max-size, but {reason}")
             return self._keep(task, data, reason)
@@ -164,13 +169,13 @@ class Job(NamedTuple):
     def _check_replaceable(self, task: Task, path: str, old: bytes) -> None:
         if task.input != STREAM and os.path.samefile(self._at(task.input), self._at(path)):
             raise ColorquantError(f"{path} is the input, and only --in-place replaces that")
-        if self.options.force:
+        if self.options.force or (task.input != STREAM and old == read_input(self._at(task.input))):
             return
         marker = writing.valid_marker(old, Request(self.options.max_pixels))
         if marker is None or marker.in_place:
             story = (
                 "was written in place, so it may be the only copy"
                 if marker
-                else "was not written by colorquant, or has been edited"
+                else "is an original, a copy of one, or an edited result"
             )
             raise ColorquantError(f"{path} exists and {story}; --force replaces it")

@@ -18,15 +18,22 @@ def run(arguments: list[str]) -> int:
     for_palette = arguments[:1] == ["palette"]
     try:
         given = parse(arguments[for_palette:], for_palette)
+        if not all(name.endswith(".png") for name in given["inputs"]):  # PNG alone is read without loading Pillow
+            from PIL import Image
+
+            Image.MAX_IMAGE_PIXELS = None  # --max-pixels is the limit
         status: int = import_module(f"colorquant.cli.{'palettes' if for_palette else 'images'}").command(given)
     except ColorquantError as error:
         complain(str(error))
         return _WRONG_USAGE if isinstance(error, UsageError) else _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes on exit
-        return _PIPE_CLOSED
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        complain(str(error))
+        return _FAILED
     return status
 
 
@@ -35,6 +42,7 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # starting its pool takes longer than a small image does
     warnings.simplefilter("ignore")  # those that concern the user reach the report
     gc.set_threshold(100_000)  # start-up makes many objects and no garbage
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - it was closed, and stays open to the end
     status = run(sys.argv[1:])
     gc.freeze()  # nor are they worth a last look on the way out
     sys.exit(status)

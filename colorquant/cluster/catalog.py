@@ -11,6 +11,7 @@ _POINTS, _CANDIDATES, _MOST_SWAPS = 2048, 768, 32
 
 
 def _gaps(first: Floats, second: Floats, distance: str) -> Floats:
+    """From entries to points."""
     if distance == "cosine":
         first, second = (
             rows / np.maximum(np.sqrt((rows**2).sum(axis=1, keepdims=True)), 1e-4) for rows in (first, second)
@@ -19,12 +20,14 @@ def _gaps(first: Floats, second: Floats, distance: str) -> Floats:
     for ours, theirs in zip(first.T, second.T, strict=True):
         steps = ours[:, None] - theirs
         gaps += np.abs(steps) if distance == "manhattan" else steps * steps
+    # Opaque pixels are only ever mapped to opaque entries.
+    gaps += np.float32(100) * ((first[:, 3:] > 0) & (second[:, 3] == 0))
     return gaps
 
 
 def best_entries(histogram: Histogram, catalog: Words, count: int, locked: Words, space: Space, distance: str) -> Array:
     """Positions in the catalog, ascending. Fewer than `count` where more would not help."""
-    if not len(histogram) or not count:
+    if not len(histogram) or not count or not len(catalog):
         return np.zeros(0, int)
     bins = histogram.binned(_POINTS)
     points, weights, entries = (
@@ -36,9 +39,9 @@ def best_entries(histogram: Histogram, catalog: Words, count: int, locked: Words
     if len(catalog) > _CANDIDATES:
         # Entries near the ideal centers come first, then those that most pixels would pick.
         ideal = np.argsort(
-            _gaps(engine.divide(points, weights, count).centers, entries, distance), axis=1, kind="stable"
+            _gaps(entries, engine.divide(points, weights, count).centers, distance).T, axis=1, kind="stable"
         )
-        votes = np.bincount(_gaps(points, entries, distance).argmin(axis=1), weights, len(catalog))
+        votes = np.bincount(_gaps(entries, points, distance).argmin(axis=0), weights, len(catalog))
         votes[ideal[:, : _CANDIDATES // (2 * count)]] = np.inf
         candidates = np.sort(np.argsort(-votes, kind="stable")[:_CANDIDATES])
     costs = _gaps(entries[candidates], points, distance) * weights

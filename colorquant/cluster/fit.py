@@ -62,6 +62,8 @@ def choose_colors(histogram: Histogram, count: int, locked: Words, options: Opti
         raise ColorquantError(f"the locked colors fill all {count} entries and leave none for transparency")
     unserved = histogram.only(~np.isin(histogram.colors, locked)) if len(locked) else histogram
     room = count - len(fixed)
+    if not room and len(histogram) and alphas(histogram.colors).max() == 255 > alphas(fixed).max():
+        raise ColorquantError(f"the locked colors leave none of the {count} entries for the opaque pixels")
     if len(unserved) <= room or not room:
         colors = np.concatenate([fixed, unserved.colors[:room]])
         return Choice(colors, np.arange(len(colors)) < len(fixed))

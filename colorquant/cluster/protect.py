@@ -11,6 +11,7 @@ _OPAQUE_SHARE = 0.25
 # A flat color outnumbers each color within a few levels of it, unlike a step of a gradient.
 _SPIKE_LEVELS, _SPIKE_RATIO, _MOST_FLATS = 2, 4, 256
 _FLAT_SHARE = 0.15
+_LEAST_ALPHA = 16  # the last steps of a shadow are wide, but not meant as areas
 # An accent is this far from its center, and this many times farther than the typical pixel.
 _ACCENT_DISTANCE, _ACCENT_RATIO, _ACCENT_PIXELS = 0.18, 7, 12
 
@@ -31,7 +32,7 @@ def pin_opaque(clusters: Clusters) -> bool:
 
 def flat_colors(histogram: Histogram) -> Flags:
     """Which colors fill areas by design."""
-    flat = histogram.heavy()
+    flat = histogram.heavy() & (alphas(histogram.colors) >= _LEAST_ALPHA)
     rows = np.flatnonzero(flat)
     rows = rows[np.argsort(-histogram.counts[rows], kind="stable")[:_MOST_FLATS]]
     flat[:] = False

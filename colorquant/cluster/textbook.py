@@ -107,7 +107,7 @@ def checked_points(points: Any, label: str = "points") -> Doubles:
         if array.dtype.kind not in "biufO":
             raise TypeError
         array = array.astype(float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ColorquantError(f"{label} must be rows of numbers, all of one length") from None
     if array.ndim not in (1, 2) or not array.size:
         raise ColorquantError(f"{label} must be N×D and not empty, not of shape {array.shape}")

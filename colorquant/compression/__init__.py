@@ -12,9 +12,9 @@ from colorquant.compression.search import Search, estimated_size
 from colorquant.compression.trials import Subject, Trial
 from colorquant.errors import ColorquantError
 from colorquant.formats import atomic, png_writer, webp_writer, writing
-from colorquant.formats.reading import ImageLike, PathLike, decode, file_bytes, naming, read
+from colorquant.formats.reading import ImageLike, PathLike, decode, file_bytes, naming, path_text, read
 from colorquant.formats.sources import Request, Source
-from colorquant.options import COMPRESS_OPTIONS, DEFAULT_QUALITY, FORMATS, Options, parse_options
+from colorquant.options import COMPRESS_OPTIONS, DEFAULT_QUALITY, FORMATS, MAX_PIXELS, Options, parse_options
 from colorquant.scheme import prepared, with_palettes
 
 # A lossless file is hardly ever under this share of a lossless original.
@@ -36,12 +36,15 @@ class Compressed:
 
     def save(self, path: PathLike) -> None:
         """Write atomically. An extension that names another format compresses to that, whatever its size."""
-        name, data = os.fspath(path), self.data
+        name, data = path_text(path), self.data
         if writing.format_named(name) or not self.kept:
             format = writing.output_format(name)
             data = data if format == self.format or not self._converted else self._converted(format).data
         with naming(path):
             atomic.write(path, data)
+
+    def as_source(self) -> Source:
+        return decode(self.data, Request(MAX_PIXELS))
 
     def _repr_html_(self) -> str:
         from base64 import b64encode
@@ -112,15 +115,15 @@ def shrink(source: Source, original: bytes | None, options: Options) -> Compress
         trial, good = repack, True
 
     if trial.size > budget:
-        raise ColorquantError(
-            f"cannot fit in {options.max_size:,} bytes: the smallest possible is {trial.size:,} bytes"
-        )
+        smallest = f"the smallest possible is {trial.size:,} bytes, short of a blank picture"
+        raise ColorquantError(f"cannot fit in {options.max_size:,} bytes: {smallest}")
     if not good:
         within = f" within {options.max_size:,} bytes" if options.max_size else ""
         return keep(f"the best palette image{within} scores {trial.worst:.1f}, under the minimum of {least:g}")
     if trial.size >= limit:
         return keep(_not_smaller(own))
-    return Compressed(trial.data, format, trial.score, trial.colors, warnings=tuple(subject.source.origin.warnings))
+    warnings = (*subject.source.origin.warnings, *writing.losses(format, subject.wrapping.metadata, source.timing))
+    return Compressed(trial.data, format, trial.score, trial.colors, warnings=warnings)
 
 
 def _not_smaller(format: str) -> str:

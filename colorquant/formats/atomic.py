@@ -39,6 +39,11 @@ def write(path: str | os.PathLike[str], data: bytes, token: str | None = None) -
                 with suppress(PermissionError):
                     os.chown(temporary, old.st_uid, old.st_gid)
             os.chmod(temporary, mode)
+            if hasattr(os, "listxattr"):  # access control lists are among these
+                with suppress(OSError):
+                    for attribute in os.listxattr(target):
+                        with suppress(OSError):
+                            os.setxattr(temporary, attribute, os.getxattr(target, attribute))
         os.replace(temporary, target)
     except BaseException:
         with suppress(OSError):

@@ -33,7 +33,7 @@ def _sub_blocks(data: bytes) -> bytes:
     return b"".join(bytes([len(part)]) + part for part in parts) + b"\0"
 
 
-def _delays(durations: tuple[float, ...]) -> Iterator[int | None]:
+def delays(durations: tuple[float, ...]) -> Iterator[int | None]:
     """Hundredths of a second, or None for a frame to drop.
 
     Browsers stretch a delay under 2 to 10, so a clip faster than 50 frames a second has to lose frames.
@@ -119,7 +119,7 @@ def encode_frames(
     screen = _Screen(colors, timing is not None)
     steps = (
         (frame if screen.numbers is None else screen.numbers[frame], delay, leeway)
-        for (frame, leeway), delay in zip(frames, _delays(timing.durations) if timing else [0], strict=True)
+        for (frame, leeway), delay in zip(frames, delays(timing.durations) if timing else [0], strict=True)
         if delay is not None
     )
     images = []

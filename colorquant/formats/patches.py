@@ -45,12 +45,8 @@ def patches(reel: Reel, colors: Words, checksum: Checksum, for_webp: bool = Fals
         plain, changed = np.ascontiguousarray(frame[box]), changed[box]
         patch = Patch(box[0].start, box[1].start, plain, blend=False, dispose=dispose)
         if alpha.min() == 0 and not changed.all():
-            soft = alpha[plain] < 255
             holed = np.where(changed, plain, clear)
-            # A translucent pixel drawn again would, when blended, be drawn twice.
-            if (for_webp and (soft & ~changed).any()) or (
-                not soft[changed].any() and _rough_size(holed) < _rough_size(plain)
-            ):
+            if (alpha[plain[changed]] == 255).all() and _rough_size(holed) < _rough_size(plain):
                 patch = patch._replace(indices=holed, blend=True)
         yield patch
         canvas = frame

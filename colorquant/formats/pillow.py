@@ -16,12 +16,13 @@ from colorquant.errors import ColorquantError
 from colorquant.formats import profiles
 from colorquant.formats.metadata import CREDITS, Metadata, bare_exif, serialized
 from colorquant.formats.rgba import Assembler, checked_samples, upright
-from colorquant.formats.sources import Clip, Origin, Request, Source, Timing
+from colorquant.formats.sources import Clip, Origin, Picture, Request, Source, Timing
 
 RAW_REFUSAL = "camera RAW files are not supported; export it as JPEG, PNG or TIFF first"
 
 _PLUGINS = {"webp": "WebP", "jpeg2000": "Jpeg2K"}
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
+_PHOTOMETRIC, _PLANAR = 262, 284
 _SUBFILE_TYPE, _BITS_PER_SAMPLE, _RESOLUTION_UNIT, _SUB_IFDS, _DNG_VERSION = 254, 258, 296, 330, 50706
 
 
@@ -36,6 +37,10 @@ def decoding(format: str | None) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise ColorquantError(f"{error} Pillow's limit is PIL.Image.MAX_IMAGE_PIXELS") from error
     except Exception as error:
+        if "unknown pixel mode" in str(error):
+            raise ColorquantError(
+                f"this {name}'s kind of samples is not supported; export it as RGB or gray"
+            ) from error
         raise ColorquantError(f"the {name} is truncated or corrupt: {' '.join(str(error).split())}") from error
 
 
@@ -49,6 +54,13 @@ def read(data: bytes, format: str, request: Request) -> Source:
             image = _open(data, format)
             pages = getattr(image, "n_frames", 1) if format == "tiff" else 1
         request.admit(*image.size)
+        tags = getattr(image, "tag_v2", {})
+        if (
+            tags.get(_PLANAR) == 2
+            and tags.get(_BITS_PER_SAMPLE, ())[1:2] == (16,)
+            and image.info["compression"] == "raw"
+        ):
+            raise ColorquantError("uncompressed 16-bit TIFF in separate planes is not supported; export it interleaved")
         area = image.width * image.height
         if request.sketch and format == "jpeg":
             image = _sketch(image, *request.sketch)
@@ -64,6 +76,14 @@ def _open(data: bytes, format: str) -> Image.Image:
     """Through the one plugin. `Image.open` would load others first, and apply Pillow's own limit on pixels."""
     import_module(f"PIL.{_PLUGINS.get(format, format.title())}ImagePlugin")
     return Image.OPEN[format.upper()][0](io.BytesIO(data), "")
+
+
+def check_jpeg(data: bytes) -> None:
+    """Raise if it is truncated or corrupt, for the least work."""
+    with decoding("jpeg"):
+        image = _open(data, "jpeg")
+        image.draft(None, (1, 1))
+        image.load()
 
 
 def _sketch(image: Image.Image, decoded: int, kept: int) -> Image.Image:
@@ -102,7 +122,7 @@ def adopt(image: Image.Image, request: Request, origin: Origin) -> Source:
         mode = image.mode if image.mode == "CMYK" else Image.getmodebase(image.mode).replace("P", "RGB")
         assemble = Assembler(origin, request, _profile(image), mode)
         if count == 1:
-            return upright(_pixels(image, assemble), origin)
+            return upright(Picture(_pixels(image, assemble), origin))
         durations = tuple(float(frame.info.get("duration", 0)) for frame in _seek_all(image, count))
 
     def frames() -> Iterator[Words]:
@@ -111,7 +131,7 @@ def adopt(image: Image.Image, request: Request, origin: Origin) -> Source:
 
     loop = image.info.get("loop", 0 if image.format == "AVIF" else 1)
     repeats_only = image.format == "GIF" and image.info.get("loop", 0) > 0
-    return Clip(image.size[::-1], frames, Timing(durations, loop + repeats_only), origin)
+    return upright(Clip(image.size[::-1], frames, Timing(durations, loop + repeats_only), origin))
 
 
 def _seek_all(image: Image.Image, count: int) -> Iterator[Image.Image]:
@@ -134,10 +154,11 @@ def _profile(image: Image.Image) -> bytes | None:
 def _metadata(image: Image.Image) -> Metadata:
     info = image.info
     exif = bare_exif(info.get("exif") or b"")
-    if not exif and (image.format == "TIFF" or "xmp" in info) and (tags := image.getexif()):
+    if not exif and image.format == "TIFF" and (tags := image.getexif()):
         exif = serialized(tags)
-    density = info.get("dpi", ())
-    if not density and exif and image.getexif().get(_RESOLUTION_UNIT) == 2:
+    # For a JPEG that states none, Pillow makes one up.
+    density = info.get("dpi", ()) if image.format not in ("JPEG", "MPO") or info.get("jfif_unit") in (1, 2) else ()
+    if not density and exif and image.getexif().get(_RESOLUTION_UNIT, 2) == 2:
         density = [image.getexif().get(tag, 0) for tag in (282, 283)]
     dpi = tuple(float(dots) for dots in density if isinstance(dots, Real))
     xmp = info.get("xmp") or b""
@@ -171,6 +192,8 @@ def _deep_samples(values: Array, image: Image.Image) -> Array:
         raise ColorquantError("signed and 32-bit integer images are not supported")
     top = 4095 if getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE) == (12,) else 65535
     gray = (values.astype(np.uint32) * 65535 // top).astype(np.uint16)
+    if getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == 0:  # white is zero, which Pillow undoes only for 8 bits
+        gray = ~gray
     if "transparency" in image.info:
         return np.dstack([gray, (values != image.info["transparency"]) * np.uint16(65535)])
     return gray

@@ -17,7 +17,7 @@ from colorquant.formats import profiles
 from colorquant.formats.layers import Disposal, Layer, played
 from colorquant.formats.png_chunks import Chunk, inflated, read_chunks, read_metadata
 from colorquant.formats.rgba import Assembler, expanded, upright
-from colorquant.formats.sources import Origin, Request, Source
+from colorquant.formats.sources import Origin, Picture, Request, Source
 from colorquant.kernels import filters
 
 # Color type: channels, and the bit depths allowed.
@@ -176,9 +176,9 @@ def read(data: bytes, request: Request) -> Source:
     origin = Origin("png", read_metadata(chunks))
     decoder = _Decoder(header, tags, origin, request)
     if len(tags.get(b"acTL", b"")) != 8:
-        return upright(decoder([body for kind, body in chunks if kind == b"IDAT"], width, height), origin)
+        return upright(Picture(decoder([body for kind, body in chunks if kind == b"IDAT"], width, height), origin))
     count, loop = struct.unpack(">II", tags[b"acTL"])
     request.admit(width, height, count)
     if not 0 < count == kinds.count(b"fcTL"):
         raise ColorquantError(f"the PNG is truncated or corrupt: it has {kinds.count(b'fcTL')} of {count} frames")
-    return played((height, width), _layers(chunks, decoder, width, height), loop, origin)
+    return upright(played((height, width), _layers(chunks, decoder, width, height), loop, origin))

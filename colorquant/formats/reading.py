@@ -34,6 +34,12 @@ def naming(subject: object) -> Iterator[None]:
         raise ColorquantError(prefix + cause(error)) from error
 
 
+def path_text(path: object) -> str:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise ColorquantError(f"expected the path of a file, not {path!r:.60}")
+    return os.fsdecode(path)
+
+
 def cause(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror[0].lower() + error.strerror[1:]
@@ -43,9 +49,7 @@ def cause(error: BaseException) -> str:
 def file_bytes(image: object) -> bytes | None:
     """The content of a path, a binary file or bytes. None for pixels that are not a file."""
     if isinstance(image, str | os.PathLike):
-        if "\0" in os.fsdecode(image):
-            raise ColorquantError("a file name cannot hold a null character")
-        with open(image, "rb") as file:
+        with open(path_text(image), "rb") as file:
             return file.read()
     if hasattr(image, "read"):
         try:

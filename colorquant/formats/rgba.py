@@ -1,6 +1,7 @@
 """Turn decoded samples of any layout into upright sRGB words, a band at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from colorquant import threads
 from colorquant.arrays import Array, Bytes, Words
 from colorquant.errors import ColorquantError
 from colorquant.formats.metadata import orientation
-from colorquant.formats.sources import Origin, Picture, Request
+from colorquant.formats.sources import Origin, Picture, Request, Source
 from colorquant.kernels import convert
 
 
@@ -81,16 +82,24 @@ def from_array(array: Array, request: Request) -> Picture:
     return Picture(pixels.reshape(1, -1) if listed else pixels, listed=listed)
 
 
-def upright(pixels: Words, origin: Origin) -> Picture:
-    turn = orientation(origin.metadata.exif)
+def upright(source: Source) -> Source:
+    turn = orientation(source.origin.metadata.exif)
     if turn == 1:
-        return Picture(pixels, origin)
+        return source
+
+    def turned(pixels: Words) -> Words:
+        view = (pixels.T if turn >= 5 else pixels)[
+            :: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1
+        ]
+        result = np.empty(view.shape, np.uint32)
+        threads.each(lambda rows: np.copyto(result[rows], view[rows]), threads.bands(view.shape))
+        return result
+
     if turn >= 5:
-        pixels, origin.metadata = pixels.T, origin.metadata.turned()
-    view = pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
-    turned = np.empty(view.shape, np.uint32)
-    threads.each(lambda rows: np.copyto(turned[rows], view[rows]), threads.bands(view.shape))
-    return Picture(turned, origin)
+        source.origin.metadata = source.origin.metadata.turned()
+    if source.timing is None:
+        return replace(source, pixels=turned(source.pixels))
+    return replace(source, shape=source.shape[:: -1 if turn >= 5 else 1], frames=lambda: map(turned, source.frames()))
 
 
 def expanded(indices: Bytes, colors: Words) -> Words:

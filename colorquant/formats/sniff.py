@@ -44,6 +44,6 @@ def sniff(head: bytes, name: str = "") -> str | None:
 
 def is_image(head: bytes, name: str) -> bool:
     """Whether a file found in a folder is meant as an image, even a broken one."""
-    if sniff(head) not in (None, "tga"):  # TGA has no signature, so other data often passes for it
+    if sniff(head) not in (None, "tga", "ppm"):  # other data often passes for these two
         return True
     return extension(name) in _IMAGE_EXTENSIONS and not os.path.basename(name).startswith(".")

@@ -1,15 +1,15 @@
 """Write any of the output formats, and recognize what was written."""
 
-import struct
 from collections.abc import Callable, Iterator
 from importlib import import_module
 
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.formats import marker
+from colorquant.formats.metadata import CREDITS, Metadata
 from colorquant.formats.reading import decode
 from colorquant.formats.reel import Reel, Wrapping
 from colorquant.formats.sniff import HEAD_BYTES, extension, sniff
-from colorquant.formats.sources import Request, Source
+from colorquant.formats.sources import Request, Source, Timing
 
 _EXTENSIONS = {".png": "png", ".apng": "png", ".gif": "gif", ".webp": "webp"}
 
@@ -43,12 +43,33 @@ def _payloads(data: bytes) -> Iterator[bytes]:
         yield from (body for kind, body in webp_writer.read_chunks(data) if kind == webp_writer.MARKER_CHUNK)
 
 
+def claimed_marker(data: bytes) -> tuple[int, marker.Marker] | None:
+    """The checksum and the flags that a file carries, true or not."""
+    try:
+        return next(filter(None, map(marker.claim, _payloads(data))), None)
+    except ColorquantError:
+        return None
+
+
 def valid_marker(data: bytes, request: Request, source: Source | None = None) -> marker.Marker | None:
     """The file's marker, if its pixels are still those that colorquant wrote."""
     try:
-        claimed = next(filter(None, map(marker.claim, _payloads(data))), None)
-        if claimed and claimed[0] == marker.checksum_of(source or decode(data, request)):
-            return claimed[1]
-    except (ColorquantError, struct.error):
-        pass
-    return None
+        claim = claimed_marker(data)
+        return claim[1] if claim and claim[0] == marker.checksum_of(source or decode(data, request)) else None
+    except ColorquantError:
+        return None
+
+
+def losses(format: str | None, metadata: Metadata, timing: Timing | None) -> list[str]:
+    """Warnings about what `format` cannot hold."""
+    warnings = []
+    if format == "gif" and metadata.exif:
+        warnings.append("GIF has no place for EXIF, so that was left out")
+    if format == "webp" and any(keyword not in CREDITS for keyword, _ in metadata.text):
+        warnings.append("WebP has no place for text other than credits, so that was left out")
+    if format == "gif" and timing:
+        from colorquant.formats.gif_writer import delays
+
+        if None in delays(timing.durations):
+            warnings.append("GIF plays at most 50 frames a second, so some were left out")
+    return warnings

@@ -108,7 +108,7 @@ def _mix(
             size += miss[c] * miss[c]
             level += mix.color[c] * miss[c]
         enough = size * patience if _step == 0 else enough
-        if size < max(enough, cast(cython.float, 1e-7)) or size > (1 - 16 * patience) * before:
+        if size < max(enough, cast(cython.float, 1e-7)) or size > (1 - 4 * patience) * before:
             return
         before = size
         reach: cython.float = 2

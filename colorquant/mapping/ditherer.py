@@ -44,7 +44,11 @@ class Ditherer:
         self._options, self._flats = options, flats
         self._auto = options.dither_pattern == "auto"
         few = _FEW_FITTED if options.palette is None else _FEW_GIVEN
-        self._inks = np.count_nonzero(alphas(colors)) <= few and options.space != "rgb"
+        self._inks = (
+            np.count_nonzero(alphas(colors)) <= few
+            and np.isin(alphas(colors), (0, 255)).all()
+            and options.space != "rgb"
+        )
         space = RGB if options.space == "rgb" else LIGHT if self._inks else MIXING
         self._finder = Finder(colors, space)
         self._held = held_colors(flats, Finder(colors, PERCEPTUAL))

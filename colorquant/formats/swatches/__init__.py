@@ -38,7 +38,7 @@ def decode(data: bytes, extension: str) -> list[Swatch]:
         raise ColorquantError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB for a palette")
     swatches = READERS[extension](data)
     check_count(len(swatches))
-    return swatches
+    return [swatch._replace(name=swatch.name.replace("\xa0", " ").strip("\0 ")) for swatch in swatches]
 
 
 def encode(swatches: Sequence[Swatch], extension: str) -> bytes:
