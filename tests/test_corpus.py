@@ -45,7 +45,7 @@ def test_files_look_as_in_imagemagick(corpus, tmp_path, folder):
     srgb.write_bytes(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
     for path in sorted(set((corpus / folder).iterdir()) - {corpus / folder / "SOURCE.txt"}):
         ours = as_read(path)
-        first = f"{path}[{-1 if path.suffix == '.ico' else 0}]"
+        first = f"{path}[0]"
         steps = ["-auto-orient", "-profile", srgb] if "noprofile" not in path.name else ["-colorspace", "sRGB"]
         output = subprocess.run(
             ["convert", first, *steps, "-depth", "8", "PNG32:-"], capture_output=True, check=True

@@ -3,13 +3,28 @@
 Deflate pays about the same for a copy of earlier pixels as for two or three new ones, so the bytes are in
 finding earlier runs of pixels that are close enough. This is a Viterbi search along each row. Each lane
 follows one copy in progress, with the error that it diffuses as it goes, and gives up as soon as starting
-a new copy from the best path would be cheaper.
+a new copy from the best path would be cheaper. The constants and structs are in copying_state.pxd.
 """
 
 import cython
 from cython import address, cast, uchar, uint
+from cython.cimports.colorquant.kernels.copying_state import (
+    FIXED_LANES,
+    LANES,
+    RING,
+    RUN_LANES,
+    STRETCH,
+    UNDECIDED,
+    UNIT,
+    WINDOW,
+    Goal,
+    Prices,
+    Row,
+    Search,
+)
 from cython.cimports.colorquant.kernels.shared import (
     NEIGHBORS,
+    OPAQUE,
     Centers,
     Space,
     bits_float,
@@ -20,51 +35,24 @@ from cython.cimports.colorquant.kernels.shared import (
 )
 from cython.cimports.libc.string import memcpy, memset
 
-# Positions count bytes of the PNG stream. The ring holds the last 65,536 as colors, in two words of two
-# 16-bit coordinates each, and after them the palette, so that a run of one color is a copy that stands still.
-Search = cython.struct(
-    ring=cython.int[131584],
-    index=uchar[65792],
-    source=cython.int[512],
-    stride=cython.int[512],
-    start=cython.int[512],
-    cost=cython.float[512],
-    error=cython.float[2048],
-    offer=cython.int[512],
-    offer_cost=cython.float[512],
-    seen=cython.int[1024],
-    lanes=cython.int,
-    # The best path that ends at each pixel of the stretch being decided.
-    node_start=cython.int[65],
-    node_source=cython.int[65],
-    node_stride=cython.int[65],
-    best_cost=cython.float,
-    best_error=cython.float[4],
-    best_lane=cython.int,
-    best_index=cython.int,
-    center=uchar[512],
-)
-# What a pixel asks for, in the ring's units.
-Goal = cython.struct(color=cython.float[4], carry=cython.float[4], weight=cython.float, alpha_weight=cython.float)
-Prices = cython.struct(
-    literal=cython.float, run=cython.float, above=cython.float, copy=cython.float, octave=cython.float
-)
+SearchP = cython.typedef(cython.pointer[Search])
+RowP = cython.typedef(cython.pointer[Row])
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _slot(source: cython.int, stride: cython.int) -> cython.int:
-    return source & 65535 if stride else source
+def _index_at(search: SearchP, source: cython.int, stride: cython.int) -> cython.int:
+    return search.index[source & (RING - 1) if stride else source]
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _coordinate(search: cython.pointer[Search], slot: cython.int, c: cython.int) -> cython.float:
-    word: cython.int = search.ring[2 * slot + (c >> 1)]
+def _coordinate(search: SearchP, entry: cython.int, c: cython.int) -> cython.float:
+    word: cython.int = search.ring[2 * (RING + entry) + (c >> 1)]
     return word >> 16 if c & 1 else cast(cython.short, word)
 
 
@@ -72,122 +60,279 @@ def _coordinate(search: cython.pointer[Search], slot: cython.int, c: cython.int)
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _adopt(
-    search: cython.pointer[Search], x: cython.int, at: cython.int, prices: cython.pointer[Prices]
-) -> cython.void:
-    """Restart each lane whose offer is cheaper than going on."""
-    j: cython.int
-    best, base, octave = search.best_cost, prices.copy, prices.octave
-    e0, e1, e2, e3 = search.best_error[0], search.best_error[1], search.best_error[2], search.best_error[3]
-    never: cython.float = 1e30
-    for j in range(8, search.lanes & -8):
-        distance: cython.int = at - search.offer[j]
-        octaves: cython.float = (float_bits(cast(cython.float, distance)) >> 23) - 127
-        search.offer_cost[j] = base + octave * octaves + (never if distance > 32768 else 0)
-    for j in range(search.lanes & -8):
-        fresh: cython.float = best + search.offer_cost[j]
-        take: cython.int = -cast(cython.int, fresh < search.cost[j])
-        search.cost[j] = min(fresh, search.cost[j])
-        search.source[j] += (search.offer[j] - search.source[j]) & take
-        search.start[j] += (x - search.start[j]) & take
-        search.error[j] = bits_float(float_bits(e0) & take | float_bits(search.error[j]) & ~take)
-        search.error[512 + j] = bits_float(float_bits(e1) & take | float_bits(search.error[512 + j]) & ~take)
-        search.error[1024 + j] = bits_float(float_bits(e2) & take | float_bits(search.error[1024 + j]) & ~take)
-        search.error[1536 + j] = bits_float(float_bits(e3) & take | float_bits(search.error[1536 + j]) & ~take)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _advance(search: cython.pointer[Search], x: cython.int, goal: cython.pointer[Goal]) -> cython.int:
-    """Take every lane over one pixel. Returns the cheapest that is long enough to end here, or -1."""
-    j: cython.int
-    g0, g1, g2, g3 = goal.color[0], goal.color[1], goal.color[2], goal.color[3]
-    h0, h1, h2, h3 = goal.carry[0], goal.carry[1], goal.carry[2], goal.carry[3]
-    weight, alpha_weight = goal.weight, goal.alpha_weight
-    least: cython.int = 0x7FFFFFFF
-    for j in range(4):
-        memcpy(search.seen + 2 * j, search.ring + 2 * search.source[j], 8)
-    for j in range(4, search.lanes & -8):
-        memcpy(search.seen + 2 * j, search.ring + 2 * (search.source[j] & 65535), 8)
-    for j in range(search.lanes & -8):
-        low, high = search.seen[2 * j], search.seen[2 * j + 1]
-        e0: cython.float = g0 + h0 * search.error[j] - cast(cython.float, cast(cython.int, cast(uint, low) << 16) >> 16)
-        e1: cython.float = g1 + h1 * search.error[512 + j] - cast(cython.float, low >> 16)
-        e2: cython.float = (
-            g2 + h2 * search.error[1024 + j] - cast(cython.float, cast(cython.int, cast(uint, high) << 16) >> 16)
-        )
-        e3: cython.float = g3 + h3 * search.error[1536 + j] - cast(cython.float, high >> 16)
-        search.error[j], search.error[512 + j], search.error[1024 + j], search.error[1536 + j] = (
-            e0,
-            e1,
-            e2,
-            e3,
-        )
-        cost: cython.float = search.cost[j] + (weight * (e0 * e0 + e1 * e1 + e2 * e2) + alpha_weight * e3 * e3)
-        search.cost[j] = cost
-        search.source[j] += search.stride[j]
-        too_short: cython.int = (x - search.start[j] - 2) >> 31 & 0x7FFFFFFF
-        least = min(least, float_bits(cost) & -512 | j | too_short)
-    return -1 if least == 0x7FFFFFFF else least & 511
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _keys(near: cython.p_const_uchar, x: cython.int, width: cython.int, out: cython.p_int) -> cython.void:
-    """Where pixels like these were seen before: by one color, and by four in a row."""
-    last: cython.int = width - 1
-    second: uint = near[min(x + 1, last)]
-    out[0] = second
-    out[1] = 256 + (
-        scatter(near[x] | second << 8 | near[min(x + 2, last)] << 16 | cast(uint, near[min(x + 3, last)]) << 24) >> 20
-    )
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _enter(
-    search: cython.pointer[Search], at: cython.int, indices: cython.p_const_uchar, count: cython.int
-) -> cython.void:
-    """Add decided pixels to the ring."""
-    x: cython.int
-    while count:
-        at &= 65535
-        part: cython.int = min(count, 65536 - at)
-        ring = search.ring + 2 * at
-        memcpy(search.index + at, indices, part)
-        for x in range(part):
-            memcpy(ring + 2 * x, search.ring + 2 * (65536 + indices[x]), 8)
-        at, indices, count = at + part, indices + part, count - part
+def _places(search: SearchP, kind: cython.int, bucket: cython.int) -> cython.p_int:
+    return search.places + kind * 256 * search.depth[0] + bucket * search.depth[kind]
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _prepare(
-    search: cython.pointer[Search],
-    tables: cython.pointer[Centers],
-    points: cython.const[cython.float][:, ::1],
+    search: SearchP, tables: cython.pointer[Centers], points: cython.const[cython.float][:, ::1]
 ) -> cython.void:
     i: cython.int
     c: cython.int
     for i in range(points.shape[0]):
-        search.index[65536 + i] = i
+        search.index[RING + i] = i
         for c in range(4):
-            level: cython.int = cast(cython.int, points[i, c] * 8192 + 16384.5) - 16384
-            search.ring[2 * (65536 + i) + (c >> 1)] |= cast(uint, level & 65535) << 16 * (c & 1)
+            level: cython.int = cast(cython.int, points[i, c] * cast(cython.int, UNIT) + 16384.5) - 16384
+            search.ring[2 * (RING + i) + (c >> 1)] |= cast(uint, level & 0xFFFF) << 16 * (c & 1)
     for c in range(2):
         for i in range(tables[c].count):
-            search.center[256 * c + tables[c].entry[i]] = i
+            search.center[c][tables[c].entry[i]] = i
     for i in range(search.lanes):
-        search.source[i], search.stride[i] = 65536, i >= 4
-    for i in range(65536):
-        search.ring[2 * i] = 32767  # far from any color: nothing may be copied from here yet
+        search.source[i], search.stride[i] = RING, i >= RUN_LANES
+    for i in range(RING):
+        search.ring[2 * i] = UNDECIDED
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _set_goals(
+    search: SearchP,
+    row: RowP,
+    first: cython.int,
+    last: cython.int,
+    space: cython.pointer[Space],
+    feedback: cython.p_const_float,
+    limit: cython.float,
+) -> cython.void:
+    planes = cython.declare(cython.float[256])
+    near, end = row.nearest, row.width - 1
+    exact: cython.float = 1e9
+    x: cython.int
+    c: cython.int
+    convert_block(space, row.pixels + first, last - first, planes, STRETCH)
+    for x in range(first, last):
+        goal = search.goals + (x - first)
+        second: uint = near[min(x + 1, end)]
+        four: uint = near[x] | second << 8 | near[min(x + 2, end)] << 16 | cast(uint, near[min(x + 3, end)]) << 24
+        goal.buckets[0], goal.buckets[1] = second, scatter(four) >> 20
+        weight: cython.float = row.weights[x]
+        if not weight:
+            for c in range(4):
+                goal.color[c], goal.carry[c] = _coordinate(search, near[x], c), 0
+            goal.weight = goal.alpha_weight = exact
+            continue
+        for c in range(4):
+            above = row.above + 4 * x + c
+            push: cython.float = (feedback[4 + c] * above[0] + feedback[8 + c] * ((above - 4)[0] + above[4])) / weight
+            goal.color[c] = planes[STRETCH * c + x - first] * cast(cython.int, UNIT) + min(max(push, -limit), limit)
+            goal.carry[c] = feedback[c]
+        goal.weight = goal.alpha_weight = weight * weight
+        if row.pixels[x] >> 24 == OPAQUE:
+            goal.color[3], goal.carry[3], goal.alpha_weight = 0, 0, exact
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _make_offers(search: SearchP, row: RowP, x: cython.int, goal: cython.pointer[Goal]) -> cython.void:
+    """Give each lane a copy that could start here: a run, the rows above, or a place from the pixel's buckets."""
+    at: cython.int = row.origin + x
+    above: cython.int = at - row.width - 1
+    prices: Prices = search.prices
+    never: cython.float = 1e30
+    j: cython.int
+    search.offer[0], search.offer_cost[0] = RING + search.best_index, prices.run
+    for j in range(1, RUN_LANES):
+        search.offer[j] = RING + row.nearest[min(x + j * j - 1, row.width - 1)]
+        search.offer_cost[j] = prices.run + prices.literal
+    search.offer[4], search.offer[5], search.offer[6], search.offer[7] = above, above - 1, above + 1, 2 * above - at
+    for j in range(RUN_LANES, FIXED_LANES):
+        search.offer_cost[j] = prices.above + prices.octave * (j == 7) if at - search.offer[j] <= WINDOW else never
+    for j in range(2):
+        memcpy(search.offer + 8 + j * search.depth[0], _places(search, j, goal.buckets[j]), 4 * search.depth[j])
+    for j in range(FIXED_LANES, search.lanes & -8):
+        distance: cython.int = at - search.offer[j]
+        octaves: cython.float = (float_bits(cast(cython.float, distance)) >> 23) - 127
+        search.offer_cost[j] = prices.copy + prices.octave * octaves + (never if distance > WINDOW else 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _either(take: cython.int, new: cython.float, old: cython.float) -> cython.float:
+    return bits_float(float_bits(new) & take | float_bits(old) & ~take)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _adopt(search: SearchP, x: cython.int) -> cython.void:
+    """Restart each lane whose offer is cheaper than going on."""
+    j: cython.int
+    best = search.best_cost
+    e0, e1, e2, e3 = search.best_error[0], search.best_error[1], search.best_error[2], search.best_error[3]
+    for j in range(search.lanes & -8):
+        fresh: cython.float = best + search.offer_cost[j]
+        take: cython.int = -cast(cython.int, fresh < search.cost[j])
+        search.cost[j] = min(fresh, search.cost[j])
+        search.source[j] += (search.offer[j] - search.source[j]) & take
+        search.start[j] += (x - search.start[j]) & take
+        search.error[0][j] = _either(take, e0, search.error[0][j])
+        search.error[1][j] = _either(take, e1, search.error[1][j])
+        search.error[2][j] = _either(take, e2, search.error[2][j])
+        search.error[3][j] = _either(take, e3, search.error[3][j])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _advance(search: SearchP, x: cython.int, goal: cython.pointer[Goal]) -> cython.int:
+    """Take every lane over one pixel. Returns the cheapest that is long enough to end here, or -1."""
+    j: cython.int
+    g0, g1, g2, g3 = goal.color[0], goal.color[1], goal.color[2], goal.color[3]
+    h0, h1, h2, h3 = goal.carry[0], goal.carry[1], goal.carry[2], goal.carry[3]
+    weight, alpha_weight = goal.weight, goal.alpha_weight
+    least: cython.int = 0x7FFFFFFF
+    for j in range(RUN_LANES):
+        memcpy(search.seen + 2 * j, search.ring + 2 * search.source[j], 8)
+    for j in range(RUN_LANES, search.lanes & -8):
+        memcpy(search.seen + 2 * j, search.ring + 2 * (search.source[j] & (RING - 1)), 8)
+    for j in range(search.lanes & -8):
+        low, high = search.seen[2 * j], search.seen[2 * j + 1]
+        c0: cython.float = cast(cython.int, cast(uint, low) << 16) >> 16
+        c2: cython.float = cast(cython.int, cast(uint, high) << 16) >> 16
+        e0: cython.float = g0 + h0 * search.error[0][j] - c0
+        e1: cython.float = g1 + h1 * search.error[1][j] - cast(cython.float, low >> 16)
+        e2: cython.float = g2 + h2 * search.error[2][j] - c2
+        e3: cython.float = g3 + h3 * search.error[3][j] - cast(cython.float, high >> 16)
+        search.error[0][j], search.error[1][j], search.error[2][j], search.error[3][j] = e0, e1, e2, e3
+        cost: cython.float = search.cost[j] + (weight * (e0 * e0 + e1 * e1 + e2 * e2) + alpha_weight * e3 * e3)
+        search.cost[j] = cost
+        search.source[j] += search.stride[j]
+        too_short: cython.int = (x - search.start[j] - 2) >> 31 & 0x7FFFFFFF
+        least = min(least, float_bits(cost) & -LANES | j | too_short)
+    return -1 if least == 0x7FFFFFFF else least & (LANES - 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _step(search: SearchP, row: RowP, tables: cython.pointer[Centers], first: cython.int, x: cython.int) -> cython.void:
+    """Extend the best path over one pixel, by a new pixel or by the best lane."""
+    goal, node = search.goals + (x - first), search.nodes + (x + 1 - first)
+    aim = cython.declare(cython.float[4])
+    unit: cython.float = UNIT
+    c: cython.int
+    for c in range(4):
+        aim[c] = goal.color[c] + goal.carry[c] * search.best_error[c]
+    entry: cython.int = row.nearest[x]
+    cost: cython.float = search.prices.literal
+    if row.weights[x]:
+        translucent: cython.bint = row.pixels[x] >> 24 != OPAQUE
+        table, center = tables + translucent, search.center[translucent][entry]
+        found: cython.int = nearest_neighbor(table, center, aim[0] / unit, aim[1] / unit, aim[2] / unit, aim[3] / unit)
+        entry = table.entry[table.near_id[center][found & (NEIGHBORS - 1)]]
+        cost += goal.weight * unit * unit * bits_float(found)
+
+    _make_offers(search, row, x, goal)
+    _adopt(search, x)
+    lane: cython.int = _advance(search, x, goal)
+    if lane >= 0 and search.cost[lane] <= search.best_cost + cost:
+        node.start, node.source, node.stride = max(search.start[lane], first), search.source[lane], search.stride[lane]
+        search.best_cost, search.best_lane = search.cost[lane], lane
+        search.best_index = _index_at(search, node.source - node.stride, node.stride)
+        for c in range(4):
+            search.best_error[c] = search.error[c][lane]
+    else:
+        node.start, node.source, node.stride = x, RING + entry, 0
+        search.best_cost, search.best_lane, search.best_index = search.best_cost + cost, -1, entry
+        for c in range(4):
+            search.best_error[c] = aim[c] - _coordinate(search, entry, c)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _enter(search: SearchP, row: RowP, first: cython.int, last: cython.int) -> cython.void:
+    """Add decided pixels to the ring."""
+    x: cython.int
+    while first < last:
+        at: cython.int = (row.origin + first) & (RING - 1)
+        count: cython.int = min(last - first, RING - at)
+        ring, indices = search.ring + 2 * at, row.out + first
+        memcpy(search.index + at, indices, count)
+        for x in range(count):
+            memcpy(ring + 2 * x, search.ring + 2 * (RING + indices[x]), 8)
+        first += count
+    search.ring[2 * ((row.origin + last) & (RING - 1))] = UNDECIDED
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _decide(search: SearchP, row: RowP, first: cython.int, last: cython.int) -> cython.void:
+    """Write out the best path, pass its errors down, and remember its places."""
+    out, end = row.out, last
+    x: cython.int
+    c: cython.int
+    while end > first:
+        node = search.nodes[end - first]
+        for x in range(node.start, end):
+            out[x] = _index_at(search, node.source - (end - x) * node.stride, node.stride)
+        end = node.start
+    for x in range(first, last):
+        goal = search.goals + (x - first)
+        if not row.weights[x] or (row.pixels[x] >> 24 == OPAQUE and _coordinate(search, out[x], 3) != 0):
+            out[x] = row.nearest[x]
+        for c in range(4):
+            search.carried[c] = goal.color[c] + goal.carry[c] * search.carried[c] - _coordinate(search, out[x], c)
+            row.below[4 * x + c] = search.carried[c] * row.weights[x]
+        # In a flat area every place is like the last, and would only crowd others out.
+        if x == first or goal.buckets[1] != (goal - 1).buckets[1] or out[x] != out[x - 1]:
+            for c in range(2):
+                turn = search.turns + 256 * c + goal.buckets[c]
+                turn[0] = turn[0] + 1 if turn[0] + 1 < search.depth[c] else 0
+                _places(search, c, goal.buckets[c])[turn[0]] = row.origin + x
+    _enter(search, row, first, last)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _pass_held(search: SearchP, row: RowP, first: cython.int) -> cython.int:
+    """Decide a long run of held pixels, which needs no search. Returns where it ends, or `first` if there is none."""
+    last: cython.int = first
+    while last < row.width and not row.weights[last]:
+        last += 1
+    if last - first < 12 and last < row.width:
+        return first
+    memcpy(row.out + first, row.nearest + first, last - first)
+    _enter(search, row, first, last)
+    memset(row.below + 4 * first, 0, 16 * (last - first))
+    memset(search.carried, 0, 16)
+    # Such a run is most likely part of a copy from the row above, which can then go on for nothing.
+    search.best_lane, search.best_index = RUN_LANES, row.nearest[last - 1]
+    search.source[RUN_LANES], search.start[RUN_LANES] = row.origin + last - row.width - 1, last - 3
+    return last
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _begin_stretch(search: SearchP, row: RowP, first: cython.int) -> cython.int:
+    """Keep only the winning lane. Returns where the stretch ends, which is a little way into any long held run."""
+    last: cython.int = first
+    held: cython.int = 0
+    j: cython.int
+    for j in range(search.lanes):
+        search.cost[j] = 0 if j == search.best_lane else 1e30
+    search.best_cost = 0
+    for j in range(4):
+        search.best_error[j] = search.error[j][max(search.best_lane, 0)] = search.carried[j]
+    while last < min(first + STRETCH, row.width) and held < 16:
+        held = 0 if row.weights[last] else held + 1
+        last += 1
+    return last - 12 * (held == 16)
 
 
 def choose(
@@ -206,169 +351,31 @@ def choose(
 ):
     width: cython.int = pixels.shape[1]
     tables = cast(cython.pointer[Centers], address(finder[0, 0]))
+    coordinates = cast(cython.pointer[Space], address(space[0]))
     memory: uchar[::1] = bytearray(cython.sizeof(Search))
-    search = cast(cython.pointer[Search], address(memory[0]))
-    search.lanes = 8 + loose_lanes + exact_lanes
-    buckets: cython.int[::1] = memoryview(bytearray(4 * (256 * loose_lanes + 4096 * exact_lanes))).cast("i")
+    places: cython.int[::1] = memoryview(bytearray(4 * (256 * loose_lanes + 4096 * exact_lanes))).cast("i")
     errors: cython.float[::1] = memoryview(bytearray(32 * (width + 2))).cast("f")
-    turns = cython.declare(cython.int[4352])
-    goals = cython.declare(Goal[64])
-    keys = cython.declare(cython.int[128])
-    planes = cython.declare(cython.float[256])
-    aim = cython.declare(cython.float[4])
-    carried = cython.declare(cython.float[4])
-    never: cython.float = 1e30
-    exact: cython.float = 1e9
-    unit: cython.float = 8192
+    search = cast(SearchP, address(memory[0]))
+    search.lanes, search.prices, search.places = FIXED_LANES + loose_lanes + exact_lanes, prices, address(places[0])
+    search.depth[0], search.depth[1] = loose_lanes, exact_lanes
+    row = cython.declare(Row)
     x: cython.int
-    y: cython.int
-    j: cython.int
-    c: cython.int
     with cython.nogil:
         _prepare(search, tables, points)
-        memset(turns, 0, cython.sizeof(turns))
         for y in range(pixels.shape[0]):
-            origin: cython.int = 65536 + y * (width + 1) + 1
-            near, weight_row, out = address(nearest[y, 0]), address(weights[y, 0]), address(indices[y, 0])
-            above = address(errors[4 * ((y & 1) * (width + 2) + 1)])
-            below = address(errors[4 * ((~y & 1) * (width + 2) + 1)])
-            memset(carried, 0, 16)
-            search.best_lane, search.best_index = -1, near[0]
-            first: cython.int = 0
+            row.width, row.origin = width, RING + y * (width + 1) + 1
+            row.pixels, row.weights = address(pixels[y, 0]), address(weights[y, 0])
+            row.nearest, row.out = address(nearest[y, 0]), address(indices[y, 0])
+            row.above = address(errors[4 * ((y & 1) * (width + 2) + 1)])
+            row.below = address(errors[4 * ((~y & 1) * (width + 2) + 1)])
+            memset(search.carried, 0, 16)
+            search.best_lane, search.best_index = -1, row.nearest[0]
+            _enter(search, address(row), 0, 0)
+            first: cython.int = _pass_held(search, address(row), 0)
             while first < width:
-                last: cython.int = first
-                while last < width and not weight_row[last]:
-                    last += 1
-                search.ring[2 * ((origin + first) & 65535)] = 32767
-                if last - first >= 12 or last == width:
-                    memcpy(out + first, near + first, last - first)
-                    _enter(search, origin + first, near + first, last - first)
-                    memset(below + 4 * first, 0, 16 * (last - first))
-                    memset(carried, 0, 16)
-                    search.best_lane, search.best_index, first = 4, near[last - 1], last
-                    search.source[4], search.start[4] = origin + last - width - 1, last - 3
-                    continue
-
-                # A stretch ends a little way into the next long run of held pixels, which needs no search.
-                held: cython.int = 0
-                while last < min(first + 64, width) and held < 16:
-                    held = 0 if weight_row[last] else held + 1
-                    last += 1
-                last -= 12 * (held == 16)
-                convert_block(
-                    cast(cython.pointer[Space], address(space[0])),
-                    address(pixels[y, first]),
-                    last - first,
-                    planes,
-                    64,
-                )
+                last: cython.int = _begin_stretch(search, address(row), first)
+                _set_goals(search, address(row), first, last, coordinates, address(feedback[0, 0]), limit)
                 for x in range(first, last):
-                    goal = goals + (x - first)
-                    weight: cython.float = weight_row[x]
-                    _keys(near, x, width, keys + 2 * (x - first))
-                    if weight:
-                        for c in range(4):
-                            push: cython.float = feedback[1, c] * above[4 * x + c] + feedback[2, c] * (
-                                above[4 * x + c - 4] + above[4 * x + c + 4]
-                            )
-                            goal.color[c] = planes[64 * c + x - first] * unit + min(max(push / weight, -limit), limit)
-                            goal.carry[c] = feedback[0, c]
-                        goal.weight = goal.alpha_weight = weight * weight
-                        if pixels[y, x] >> 24 == 255:
-                            goal.color[3], goal.carry[3], goal.alpha_weight = 0, 0, exact
-                    else:
-                        for c in range(4):
-                            goal.color[c], goal.carry[c] = _coordinate(search, 65536 + near[x], c), 0
-                        goal.weight = goal.alpha_weight = exact
-
-                for j in range(search.lanes):
-                    search.cost[j] = 0 if j == search.best_lane else never
-                search.best_cost = 0
-                for c in range(4):
-                    search.best_error[c] = search.error[512 * c + max(search.best_lane, 0)] = carried[c]
-                for x in range(first, last):
-                    goal = goals + (x - first)
-                    at: cython.int = origin + x
-                    for c in range(4):
-                        aim[c] = goal.color[c] + goal.carry[c] * search.best_error[c]
-                    entry: cython.int = near[x]
-                    cost: cython.float = prices.literal
-                    if weight_row[x]:
-                        c = pixels[y, x] >> 24 != 255
-                        center: cython.int = search.center[256 * c + entry]
-                        found: cython.int = nearest_neighbor(
-                            tables + c, center, aim[0] / unit, aim[1] / unit, aim[2] / unit, aim[3] / unit
-                        )
-                        entry = tables[c].entry[tables[c].near_id[center][found & (NEIGHBORS - 1)]]
-                        cost += goal.weight * unit * unit * bits_float(found)
-
-                    search.offer[0], search.offer_cost[0] = 65536 + search.best_index, prices.run
-                    for j in range(1, 4):
-                        c = near[min(x + j * j - 1, width - 1)]
-                        search.offer[j], search.offer_cost[j] = 65536 + c, prices.run + prices.literal
-                    search.offer[4], search.offer[5] = at - width - 1, at - width - 2
-                    search.offer[6], search.offer[7] = at - width, at - 2 * width - 2
-                    for j in range(4, 8):
-                        search.offer_cost[j] = (
-                            prices.above + prices.octave * (j == 7) if at - search.offer[j] <= 32768 else never
-                        )
-                    memcpy(
-                        search.offer + 8,
-                        address(buckets[keys[2 * (x - first)] * loose_lanes]),
-                        4 * loose_lanes,
-                    )
-                    bucket: cython.int = 256 * loose_lanes + (keys[2 * (x - first) + 1] - 256) * exact_lanes
-                    memcpy(search.offer + 8 + loose_lanes, address(buckets[bucket]), 4 * exact_lanes)
-                    _adopt(search, x, at, address(prices))
-                    j = _advance(search, x, goal)
-
-                    node: cython.int = x + 1 - first
-                    if j >= 0 and search.cost[j] <= search.best_cost + cost:
-                        search.best_cost, search.best_lane = search.cost[j], j
-                        search.node_start[node] = max(search.start[j], first)
-                        search.node_source[node], search.node_stride[node] = (
-                            search.source[j],
-                            search.stride[j],
-                        )
-                        search.best_index = search.index[_slot(search.source[j] - search.stride[j], search.stride[j])]
-                        for c in range(4):
-                            search.best_error[c] = search.error[512 * c + j]
-                    else:
-                        search.best_cost, search.best_lane, search.best_index = (
-                            search.best_cost + cost,
-                            -1,
-                            entry,
-                        )
-                        search.node_start[node], search.node_source[node], search.node_stride[node] = (
-                            x,
-                            65536 + entry,
-                            0,
-                        )
-                        for c in range(4):
-                            search.best_error[c] = aim[c] - _coordinate(search, 65536 + entry, c)
-
-                end: cython.int = last
-                while end > first:
-                    node = end - first
-                    stride: cython.int = search.node_stride[node]
-                    for x in range(search.node_start[node], end):
-                        out[x] = search.index[_slot(search.node_source[node] - (end - x) * stride, stride)]
-                    end = search.node_start[node]
-                for x in range(first, last):
-                    goal = goals + (x - first)
-                    if not weight_row[x] or (pixels[y, x] >> 24 == 255 and points[out[x], 3] != 0):
-                        out[x] = near[x]
-                    for c in range(4):
-                        carried[c] = goal.color[c] + goal.carry[c] * carried[c] - _coordinate(search, 65536 + out[x], c)
-                        below[4 * x + c] = carried[c] * weight_row[x]
-                    key: cython.int = keys[2 * (x - first)]
-                    # In a flat area every position is like the last, and would only crowd others out.
-                    if x == first or keys[2 * (x - first) + 1] != keys[2 * (x - first) - 1] or out[x] != out[x - 1]:
-                        turns[key] = turns[key] + 1 if turns[key] + 1 < loose_lanes else 0
-                        buckets[key * loose_lanes + turns[key]] = origin + x
-                        key = keys[2 * (x - first) + 1]
-                        turns[key] = turns[key] + 1 if turns[key] + 1 < exact_lanes else 0
-                        buckets[256 * loose_lanes + (key - 256) * exact_lanes + turns[key]] = origin + x
-                _enter(search, origin + first, out + first, last - first)
-                first = last
-            search.ring[2 * ((origin + width) & 65535)] = 32767
+                    _step(search, address(row), tables, first, x)
+                _decide(search, address(row), first, last)
+                first = _pass_held(search, address(row), last)

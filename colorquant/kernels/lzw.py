@@ -32,6 +32,8 @@ Job = cython.struct(
     ring=Py_ssize_t,
     price=cython.float,
     feedback=cython.p_const_float,
+    table=cython.pointer[Centers],
+    guess=uchar,
 )
 
 
@@ -165,6 +167,79 @@ def _explore(
             level[1].code, level[1].option = code, -1
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _choose(
+    job: cython.pointer[Job],
+    words: cython.pointer[Dictionary],
+    start: Py_ssize_t,
+    previous: cython.int,
+    levels: cython.pointer[Level],
+) -> Level:
+    """Find the best string at `start`, and enter the code that its first symbol completes."""
+    roots = cython.declare(cython.int[8])
+    aim = cython.declare(cython.float[4])
+    wanted: cython.int = job.wanted[start]
+    choices: cython.int = 0
+    i: cython.int
+    if job.keep >= 0:
+        roots[0], choices = job.keep, 1
+    if wanted != job.keep:
+        roots[choices], choices = wanted, choices + 1
+    if job.weights[start]:
+        _aim(job, start, start, levels.error, aim)
+        job.guess = nearest(job.table, address(job.guess), aim[0], aim[1], aim[2], aim[3])
+        for i in range(min(6, job.table.count)):
+            roots[choices] = job.table.entry[job.table.near_id[job.guess][i]]
+            choices += roots[choices] != job.keep and roots[choices] != wanted
+
+    best = cython.declare(Level)
+    best.code, best.option, best.gain = wanted, 1, -1e30
+    first: cython.int = wanted
+    for i in range(choices):
+        if _extend(job, start, start, roots[i], levels):
+            # The code that this choice completes can already be part of the string.
+            linked = _link(words, previous, roots[i])
+            levels[1].code, gain = roots[i], best.gain
+            _explore(job, words, start, levels, address(best))
+            first = roots[i] if best.gain > gain else first
+            if linked:
+                words.child[previous << 8 | roots[i]], words.first[previous] = 0, words.sibling[words.size]
+    _link(words, previous, first)
+    return best
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _show(
+    job: cython.pointer[Job],
+    words: cython.pointer[Dictionary],
+    start: Py_ssize_t,
+    chosen: cython.pointer[Level],
+    error: cython.p_float,
+) -> cython.void:
+    """Write what a string shows over the wanted pixels, and record the errors that it leaves."""
+    aim = cython.declare(cython.float[4])
+    code: cython.int = chosen.code
+    at: Py_ssize_t
+    i: cython.int
+    c: cython.int
+    for i in range(chosen.option - 1, -1, -1):
+        symbol: cython.int = words.symbol[code] if i else code
+        job.wanted[start + i], code = job.before[start + i] if symbol == job.keep else symbol, words.parent[code]
+    if not job.table:
+        return
+    for at in range(start, start + chosen.option):
+        memset(aim, 0, 16)
+        if job.weights[at]:
+            _aim(job, at, at, error, aim)
+            _miss(job, aim, job.wanted[at], aim)
+        for c in range(4):
+            job.errors[c * job.ring + (at & (job.ring - 1))] = error[c] = aim[c]
+
+
 def encode(
     wanted: uchar[:, ::1],
     before: cython.const[uchar][:, ::1],
@@ -186,12 +261,11 @@ def encode(
     job.ring = 1 << int(wanted.shape[1] + 8192).bit_length()
     rings: cython.float[::1] = memoryview(bytearray(32 * job.ring if leeway else 4)).cast("f")
     converted: Py_ssize_t = job.count
-    table: cython.pointer[Centers] = cython.NULL
     if leeway:
         pixels, space, finder, points, job.clear, job.price, feedback = leeway
         job.source, job.errors = address(rings[0]), address(rings[4 * job.ring])
         job.points, job.feedback = address(points[0, 0]), address(feedback[0])
-        table, converted = cast(cython.pointer[Centers], address(finder[0, 0])), 0
+        job.table, converted = cast(cython.pointer[Centers], address(finder[0, 0])), 0
     children: short[::1] = memoryview(bytearray(2 * 256 * min(4096, job.count + 258))).cast("h")
     stack: uchar[::1] = bytearray(4098 * cython.sizeof(Level))
     levels = cast(cython.pointer[Level], address(stack[0]))
@@ -200,20 +274,13 @@ def encode(
     words.child, words.roots = address(children[0]), 256 >> (8 - bits & 7)
     stream = cython.declare(Stream)
     stream.out, stream.size, stream.pending, stream.filled = address(out[0]), 0, 0, 0
-    best = cython.declare(Level)
-    string = cython.declare(uchar[4096])
-    roots = cython.declare(cython.int[8])
-    aim = cython.declare(cython.float[4])
     previous: cython.int = -1
-    guess: uchar = 0
     start: Py_ssize_t = 0
     # Pixels and bytes done when the dictionary was last cleared, and when it was last judged.
     born: Py_ssize_t = 0
     born_size: Py_ssize_t = 0
     judged: Py_ssize_t = 0
     judged_size: Py_ssize_t = 0
-    i: cython.int
-    c: cython.int
     with cython.nogil:
         _reset(address(words), bits)
         _emit(address(stream), words.roots, words.width)
@@ -229,48 +296,8 @@ def encode(
                     job.ring,
                 )
                 converted += size
-            choices: cython.int = 0
-            if keep >= 0:
-                roots[0], choices = keep, 1
-            if job.wanted[start] != keep:
-                roots[choices], choices = job.wanted[start], choices + 1
-            if job.weights[start]:
-                _aim(address(job), start, start, levels.error, aim)
-                guess = nearest(table, address(guess), aim[0], aim[1], aim[2], aim[3])
-                for i in range(min(6, table.count)):
-                    roots[choices] = table.entry[table.near_id[guess][i]]
-                    choices += roots[choices] != keep and roots[choices] != job.wanted[start]
-            best.code, best.option, best.gain = job.wanted[start], 1, -1e30
-            first: cython.int = best.code
-            for i in range(choices):
-                if _extend(address(job), start, start, roots[i], levels):
-                    # The code that this choice completes can already be part of the string.
-                    linked = _link(address(words), previous, roots[i])
-                    levels[1].code = roots[i]
-                    gain = best.gain
-                    _explore(address(job), address(words), start, levels, address(best))
-                    first = roots[i] if best.gain > gain else first
-                    if linked:
-                        words.child[previous << 8 | roots[i]], words.first[previous] = (
-                            0,
-                            words.sibling[words.size],
-                        )
-            _link(address(words), previous, first)
-            code: cython.int = best.code
-            for i in range(best.option - 1, 0, -1):
-                string[i], code = words.symbol[code], words.parent[code]
-            string[0] = code
-            for i in range(best.option):
-                at: Py_ssize_t = start + i
-                shown: cython.int = job.before[at] if string[i] == keep else string[i]
-                if table:
-                    memset(aim, 0, 16)
-                    if job.weights[at]:
-                        _aim(address(job), at, at, levels.error, aim)
-                        _miss(address(job), aim, shown, aim)
-                    for c in range(4):
-                        job.errors[c * job.ring + (at & (job.ring - 1))] = levels.error[c] = aim[c]
-                job.wanted[at] = shown
+            best = _choose(address(job), address(words), start, previous, levels)
+            _show(address(job), address(words), start, address(best), levels.error)
             if previous >= 0 and words.size < 4096:
                 words.size += 1
             _emit(address(stream), best.code, words.width)

@@ -41,7 +41,7 @@ def _by_size(count: int, at_16: float, at_256: float) -> float:
 
 class Ditherer:
     def __init__(self, colors: Words, flats: Words, options: Options) -> None:
-        self._options, self._flats = options, flats
+        self._options = options
         self._auto = options.dither_pattern == "auto"
         few = _FEW_FITTED if options.palette is None else _FEW_GIVEN
         self._inks = (
