@@ -106,6 +106,8 @@ VIVID = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [2], [2]])
 SPACES = {"perceptual": PERCEPTUAL, "vivid": VIVID, "rgb": RGB}
 # For dithering: XYB, scaled so that one pixel's error weighs alike on each axis.
 MIXING = Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * [[1], [4.5], [0.65]])
+# For dithering icons. They have too few pixels for color noise to average out, so chroma counts for more.
+ICON_MIXING = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [2], [2.5]])
 # For a few inks, whose mixtures only come out right in linear light. Luminance counts most, so that a
 # color out of their reach keeps its tone; chroma counts just enough that gray never picks red.
 LIGHT = Space(

@@ -57,7 +57,6 @@ _OPSIN = np.vstack(
 ).astype(np.float32)
 _BACKGROUNDS = (0.1, 0.9)
 _SMALLEST = 8
-FULL_SCALES_SIDE = 113  # the shortest side that gets all six scales
 _TILE_ROWS, _TILE_COLUMNS, _MARGIN = 128, 256, 8
 
 

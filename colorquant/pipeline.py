@@ -90,4 +90,4 @@ def mapped_frames(source: Source, scheme: Scheme, options: Options) -> Iterator[
 
     from colorquant.mapping.ditherer import Ditherer
 
-    return steady_frames(source.frames(), Ditherer(scheme.colors, scheme.flats, options))
+    return steady_frames(source.frames(), Ditherer(scheme.colors, scheme.flats, options, scheme.tiny))

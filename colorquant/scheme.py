@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 _NO_COLORS = np.zeros(0, np.uint32)
 _LEAST_THUMBNAIL = 1024
 _MOST_CATALOG = 4096
+_TINY_SIDE = 113  # the shortest side that gets all six scales of the score
 _GRAPHIC_SHARE = 0.2
 
 
 class Survey(NamedTuple):
     histogram: Histogram
     thumbnails: list[Words]  # for fitting the palette to the dither
+    tiny: bool  # all of icon size, where the eye and the score both mind color noise far more
 
 
 class Scheme(NamedTuple):
@@ -36,6 +38,7 @@ class Scheme(NamedTuple):
     chosen: Flags  # the entries that were fitted, as opposed to given or locked
     flats: Words  # colors that dithering should leave alone
     flat_share: float  # of all pixels, those that are clear or of a flat color
+    tiny: bool
     lossless: bool = False
     elbow: "Elbow | None" = None
     clear_lost: bool = False
@@ -108,7 +111,7 @@ def survey(source: Source, options: Options, number: int = 0, total: int = 1) ->
                 thumbnails.append(_thinned(pixels, area))
             yield fit.survey(pixels, count, options, source.listed, min(frames, 8))
 
-    return Survey(combined(histograms()), thumbnails)
+    return Survey(combined(histograms()), thumbnails, min(source.shape) < _TINY_SIDE)
 
 
 def _thinned(pixels: Words, area: int) -> Words:
@@ -123,13 +126,15 @@ def _thinned(pixels: Words, area: int) -> Words:
 
 def merged(surveys: Iterable[Survey]) -> Survey:
     thumbnails: list[Words] = []
+    sizes: set[bool] = set()
 
     def histograms() -> Iterator[Histogram]:
         for part in surveys:
+            sizes.add(part.tiny)
             thumbnails.extend(part.thumbnails)
             yield part.histogram
 
-    return Survey(combined(histograms()), thumbnails)
+    return Survey(combined(histograms()), thumbnails, all(sizes))
 
 
 def settle(seen: Survey, options: Options) -> Scheme:
@@ -161,11 +166,19 @@ def settle(seen: Survey, options: Options) -> Scheme:
     if seen.thumbnails and len(histogram) > len(colors):
         from colorquant.mapping.ditherer import Ditherer
 
-        colors = Ditherer(colors, flats, options).refitted(_stacked(seen.thumbnails), choice.pinned)
+        colors = Ditherer(colors, flats, options, seen.tiny).refitted(_stacked(seen.thumbnails), choice.pinned)
     if chosen.any():
         colors = np.concatenate([colors[~chosen], in_file_order(colors[chosen])])
     return Scheme(
-        colors, names, chosen, flats, flat_share, lossless, elbow, histogram.clear > 0 and bool(alphas(colors).all())
+        colors,
+        names,
+        chosen,
+        flats,
+        flat_share,
+        seen.tiny,
+        lossless,
+        elbow,
+        histogram.clear > 0 and bool(alphas(colors).all()),
     )
 
 

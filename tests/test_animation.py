@@ -60,15 +60,15 @@ def test_timing_and_looping_are_kept(source, target, plays):
     assert [frame.convert("RGB").info["duration"] for frame in ImageSequence.Iterator(image)] == [30, 120, 500]
 
 
-@pytest.mark.parametrize("rate", [24, 30, 60])
-def test_gif_delays_do_not_drift_and_stay_playable(rate):
+@pytest.mark.parametrize("delay", [42, 33, 17])
+def test_gif_delays_do_not_drift_and_stay_playable(delay):
     frames = [np.full((4, 4, 3), level, np.uint8) for level in range(120)]
-    image = Image.open(io.BytesIO(colorquant.quantize(animated(frames, duration=1000 / rate)).encode("gif")))
+    image = Image.open(io.BytesIO(colorquant.quantize(animated(frames, duration=delay)).encode("gif")))
     start = 0
     for frame in ImageSequence.Iterator(image):
-        assert abs(start - frame.convert("L").getpixel((0, 0)) * 1000 / rate) <= 10.01 and frame.info["duration"] >= 20
+        assert abs(start - frame.convert("L").getpixel((0, 0)) * delay) <= 10 and frame.info["duration"] >= 20
         start += frame.info["duration"]
-    assert abs(start - 120_000 / rate) <= 10
+    assert abs(start - 120 * delay) <= 10
 
 
 @pytest.mark.parametrize(

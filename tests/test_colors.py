@@ -175,7 +175,9 @@ print("avx2" in search.__file__, digest.hexdigest())
 def test_bytes_do_not_depend_on_the_build_or_the_threads():
     def digest(jobs, build):
         environment = {**os.environ, "COLORQUANT_KERNELS": build}
-        return subprocess.check_output([sys.executable, "-P", "-c", EVERY_KERNEL, jobs], env=environment, text=True).split()
+        return subprocess.check_output(
+            [sys.executable, "-P", "-c", EVERY_KERNEL, jobs], env=environment, text=True
+        ).split()
 
     baseline, default = digest("1", "baseline"), digest("4", "")
     assert baseline[0] == "False" and baseline[1] == default[1]

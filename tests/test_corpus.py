@@ -52,7 +52,7 @@ def test_files_look_as_in_imagemagick(corpus, tmp_path, folder):
         ).stdout
         theirs = np.array(Image.open(io.BytesIO(output)).convert("RGBA"))
         assert ours.shape == theirs.shape, path.name
-        if path.suffix in (".avif", ".heic"):  # ImageMagick 6 gets their alpha wrong
+        if path.suffix == ".heic" or path.name in ("alpha.avif", "rle32.tga"):  # ImageMagick 6 misreads their alpha
             theirs[..., 3] = np.array(Image.open(path))[..., 3] if path.name == "alpha.avif" else 255
         assert gap(ours, visible(theirs)).mean() < (2.5 if path.suffix == ".avif" else 1.5), path.name
 

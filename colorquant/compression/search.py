@@ -20,6 +20,7 @@ _GIF_CAP_FACTOR = 3  # LZW has far fewer strings to choose from, so it takes up 
 # Fewer colors only pay where the price is at its cap, or the palette is this share of the file.
 _PALETTE_SHARE = 0.08
 _NEAR_MISS = 1.0
+_LARGE_PIXELS = 1 << 21  # from here one trial fewer is worth the percent that it might have saved
 # The seams between strips mask errors, so a sample scores about this much higher than its picture.
 _ESTIMATE_PIXELS, _SAMPLE_OPTIMISM = 40_000, 3
 
@@ -28,9 +29,11 @@ class Search:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._options = subject, subject.options
         self._patience = prices.PATIENCE[subject.options.effort]
+        if subject.area > _LARGE_PIXELS:
+            self._patience = self._patience._replace(trials=max(1, self._patience.trials - 1))
         ceiling = self._options.colors if isinstance(self._options.colors, int) else MAX_COLORS
         self._seen = survey(subject.source, replace(self._options, colors=ceiling))
-        if subject.tiny:
+        if self._seen.tiny:  # these are hardly dithered
             self._seen.thumbnails.clear()
         distinct = len(self._seen.histogram) + bool(self._seen.histogram.clear)
         self.within_ceiling = self._options.colors is None or (self._seen.histogram.exact and distinct <= ceiling)

@@ -17,7 +17,7 @@ from colorquant.kernels import convert
 from colorquant.mapping.frames import steady_frames
 from colorquant.mapping.guide import Guide
 from colorquant.mapping.rate import Thrift
-from colorquant.metric import FULL_SCALES_SIDE, Reference
+from colorquant.metric import Reference
 from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options
 from colorquant.pipeline import count_indices, mapped_frames, wrapping_for
 from colorquant.scheme import Scheme
@@ -63,8 +63,6 @@ class Subject:
         self.source, self.format, self.options = source, format, options
         self.wrapping = wrapping_for(source, options)
         self.area = source.shape[0] * source.shape[1] * (len(source.timing.durations) if source.timing else 1)
-        # With fewer than its six scales, the score is harsh on the fine color noise that suits larger pictures.
-        self.tiny = min(source.shape) < FULL_SCALES_SIDE
         self._reference = None if source.timing else Reference(next(source.frames()))
 
     def score(self, pixels: Words, indices: Bytes, colors: Words) -> float:
@@ -76,7 +74,7 @@ class Subject:
         height, width = self.source.shape
         columns = min(width, columns)
         count = max(4, pixels // (rows * columns))
-        if self.source.timing or self.tiny or height < rows or 3 * count * rows * columns > self.area:
+        if self.source.timing or min(height, width) < 2 * max(rows, 64) or 3 * count * rows * columns > self.area:
             return None
         whole, turns = next(self.source.frames()), np.arange(count) + 0.5
         tops = (turns / count * (height - rows)).astype(int)
@@ -94,7 +92,7 @@ class Renderer:
 
     def __init__(self, subject: Subject, scheme: Scheme, effort: str) -> None:
         self.subject, self.scheme = subject, scheme
-        self._thrift = Thrift(scheme.colors, scheme.flats, effort, subject.tiny)
+        self._thrift = Thrift(scheme.colors, scheme.flats, effort, scheme.tiny)
         self._wrapping = subject.wrapping._replace(flat=scheme.flat)
 
     @cached_property
@@ -116,7 +114,7 @@ class Renderer:
 
     def unthrifty(self) -> Trial:
         """The best look that the palette gives, whatever it costs."""
-        options = replace(self.subject.options, dither=not self.subject.tiny)
+        options = replace(self.subject.options, dither=not self.scheme.tiny)
         return self._judged(mapped_frames(self.subject.source, self.scheme, options))
 
     def _judged(self, frames: Iterator[Bytes]) -> Trial:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from colorquant.arrays import Bytes, Floats, Words, alphas, unpacked
 from colorquant.errors import ColorquantError
 from colorquant.formats.gif_reader import APPLICATION, COMMENT, CONTROL, IMAGE, XMP_HEADER, XMP_TRAILER
 from colorquant.formats.marker import Checksum
-from colorquant.formats.reel import Reel, Wrapping, bounds, ticks
+from colorquant.formats.reel import Reel, Wrapping, bounds
 from colorquant.formats.sources import Timing
 from colorquant.kernels import lzw
 
@@ -38,15 +38,14 @@ def delays(durations: tuple[float, ...]) -> Iterator[int | None]:
 
     Browsers stretch a delay under 2 to 10, so a clip faster than 50 frames a second has to lose frames.
     """
-    ahead = 0
-    for number, (duration, count) in enumerate(zip(durations, ticks(durations, 10), strict=True), 1):
-        delay = count - ahead
-        if duration > 10 and delay < 1 and number < len(durations):
-            ahead -= count
+    written = 0
+    for number, (duration, end) in enumerate(zip(durations, accumulate(durations), strict=True), 1):
+        owed = end / 10 - written
+        if duration > 10 and owed < 1 and number < len(durations):
             yield None
         else:
-            delay = max(delay, 2) if duration > 10 else count
-            ahead += delay - count
+            delay = max(int(owed + 0.5), 2 if duration > 10 else 0)
+            written += delay
             yield min(delay, 65535)
 
 

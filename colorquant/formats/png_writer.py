@@ -20,7 +20,7 @@ _NONE, _SUB, _UP, _PAETH, _ADAPTIVE = 0, 1, 2, 4, 5
 # From level 10 libdeflate parses optimally, which takes up to ten times as long for some 5% fewer bytes.
 # Flat graphics gain the most from it, and small pictures hardly notice the time.
 _LEVELS = {"fast": (6, 7), "normal": (7, 10), "best": (10, 12)}
-_SMALL_BYTES = 1 << 14
+_SMALL_BYTES, _HUGE_BYTES = 1 << 14, 1 << 24
 _TRIAL_STRIPS, _TRIAL_BYTES = 4, 1 << 13
 
 
@@ -59,6 +59,8 @@ def _pixel_data(samples: Bytes, depth: int, step: int, wrapping: Wrapping, smoot
     quick, thorough = _LEVELS[wrapping.effort]
     if wrapping.effort == "normal" and depth < 8:  # half the bytes or fewer, so there is time for one more level
         thorough += 1
+    if wrapping.effort == "normal" and wrapping.compressed and wrapping.flat and rows.size > _HUGE_BYTES:
+        thorough = 9  # on so much flat area, nearly as small in a fifth of the time
     worth_it = wrapping.compressed or wrapping.flat or rows.size <= _SMALL_BYTES
     return zlib_stream.compress(_filtered(rows, kind, step), thorough if worth_it and not smooth else quick)
 

@@ -40,9 +40,3 @@ def bounds(mask: Flags, align: int = 1) -> Box:
     columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
     down, across = (slice(int(set[0]) // align * align, int(set[-1]) + 1) for set in (rows, columns))
     return down, across
-
-
-def ticks(durations: tuple[float, ...], tick: float) -> list[int]:
-    """Durations in whole ticks, rounded so that the errors do not add up."""
-    ends = np.floor(np.cumsum(durations) / tick + 0.5).astype(int)
-    return [int(count) for count in np.diff(ends, prepend=0)]

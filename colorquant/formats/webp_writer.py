@@ -4,11 +4,13 @@ import io
 import struct
 from collections.abc import Iterator
 
+import numpy as np
+
 from colorquant.arrays import Words, alphas
 from colorquant.errors import ColorquantError
 from colorquant.formats.marker import Checksum
 from colorquant.formats.patches import patches, with_clear
-from colorquant.formats.reel import Reel, Wrapping, ticks
+from colorquant.formats.reel import Reel, Wrapping
 from colorquant.formats.rgba import expanded
 
 MAX_SIDE = 16383
@@ -74,11 +76,10 @@ def encode(reel: Reel, wrapping: Wrapping) -> bytes:
     if reel.timing is None:
         return encode_pixels(expanded(next(reel.frames()), colors), wrapping)
     colors, checksum = with_clear(colors), Checksum()
+    durations = np.diff(np.rint(np.cumsum(reel.timing.durations)), prepend=0).astype(int).tolist()  # with no drift
     chunks = [_chunk(b"ANIM", struct.pack("<IH", 0, min(reel.timing.loop, 65535)))]
     shape: tuple[int, ...] = ()
-    for patch, duration in zip(
-        patches(reel, colors, checksum, for_webp=True), ticks(reel.timing.durations, 1), strict=True
-    ):
+    for patch, duration in zip(patches(reel, colors, checksum, for_webp=True), durations, strict=True):
         height, width = patch.indices.shape
         place = _triples(patch.left // 2, patch.top // 2, width - 1, height - 1, duration)
         picture = _bitstream(expanded(patch.indices, colors), wrapping.effort)

@@ -6,7 +6,7 @@ import numpy as np
 
 from colorquant.arrays import Array, Bytes, Flags, Words, alphas
 from colorquant.cluster.finder import Finder
-from colorquant.color import LIGHT, MIXING, PERCEPTUAL, RGB
+from colorquant.color import ICON_MIXING, LIGHT, MIXING, PERCEPTUAL, RGB
 from colorquant.mapping.diffusion import ATKINSON, FLOYD_STEINBERG, Diffusion, gamut_offsets
 from colorquant.mapping.guide import EDGE_CONTRAST, MASKING, Guide, held_colors, make_guide
 from colorquant.mapping.ordered import dither_ordered
@@ -16,7 +16,7 @@ from colorquant.options import Options
 # With this few entries, mixtures are of colors so far apart that they must be judged in linear light.
 # Fitted entries lie nearer to the picture's colors than given ones.
 _FEW_GIVEN, _FEW_FITTED = 7, 5
-_CHROMA_SHARE, _LIMIT = 0.87, 0.12
+_CHROMA_SHARE, _LIMIT, _ICON_STRENGTH = 0.87, 0.12, 0.8
 # Each refit sees the indices of the palette before it, so it stops well short of where the colors belong.
 _OVERSHOOT = 1.7
 
@@ -40,7 +40,7 @@ def _by_size(count: int, at_16: float, at_256: float) -> float:
 
 
 class Ditherer:
-    def __init__(self, colors: Words, flats: Words, options: Options) -> None:
+    def __init__(self, colors: Words, flats: Words, options: Options, tiny: bool) -> None:
         self._options = options
         self._auto = options.dither_pattern == "auto"
         few = _FEW_FITTED if options.palette is None else _FEW_GIVEN
@@ -49,7 +49,7 @@ class Ditherer:
             and np.isin(alphas(colors), (0, 255)).all()
             and options.space != "rgb"
         )
-        space = RGB if options.space == "rgb" else LIGHT if self._inks else MIXING
+        space = RGB if options.space == "rgb" else LIGHT if self._inks else ICON_MIXING if tiny else MIXING
         self._finder = Finder(colors, space)
         self._held = held_colors(flats, Finder(colors, PERCEPTUAL))
         luma = (_by_size(len(colors), 2, 0.6), 0.2, 0.03)
@@ -57,6 +57,7 @@ class Ditherer:
         strength, ordered = options.dither_strength, options.dither_pattern in ("bayer", "blue-noise")
         self._diffusion = None
         if self._auto and not self._inks:
+            strength *= _ICON_STRENGTH if tiny else 1
             shares = (_by_size(len(colors), 0.85, 0.65) * strength, _CHROMA_SHARE * strength)
             self._diffusion = Diffusion(FLOYD_STEINBERG, *shares, _LIMIT * (2 if space is RGB else 1), serpentine=True)
         elif not ordered:

@@ -11,7 +11,7 @@ import numpy as np
 from colorquant import threads
 from colorquant.arrays import Bytes, Flags, Words
 from colorquant.cluster.finder import Finder
-from colorquant.color import MIXING, PERCEPTUAL, VIVID
+from colorquant.color import ICON_MIXING, MIXING, PERCEPTUAL
 from colorquant.formats.gif_writer import Leeway
 from colorquant.kernels import copying
 from colorquant.mapping.guide import Guide, held_colors, make_guide
@@ -35,7 +35,7 @@ _BAND_PIXELS = 1 << 20
 
 class Thrift:
     def __init__(self, colors: Words, flats: Words, effort: str, tiny: bool) -> None:
-        self.finder = Finder(colors, VIVID if tiny else MIXING)
+        self.finder = Finder(colors, ICON_MIXING if tiny else MIXING)
         self._held = held_colors(flats, Finder(colors, PERCEPTUAL))
         self._lanes = _LANES[effort]
 

@@ -20,6 +20,7 @@ from harness import (
 from speed import pngquant_folder
 
 import colorquant
+from colorquant.batch.running import stream
 
 
 def _pngquant(image: Path, count: int, dither: bool) -> bytes:
@@ -79,7 +80,7 @@ def dither(setup: Setup) -> None:
 
 
 def compress(setup: Setup) -> None:
-    """Ask for the score that default pngquant reached on each image."""
+    """Ask for the score that default pngquant reached on each image, on the threads of a folder run."""
     images = setup.plain_pngs()
     theirs = np.array(on_all_cores(lambda image: _measures(setup, image, _pngquant(image, 256, True)), images))
     header("Effort", "Bytes", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm", "Seconds", "Speed")
@@ -87,11 +88,11 @@ def compress(setup: Setup) -> None:
         files: dict[Path, bytes] = {}
 
         def one(job: tuple[Path, float], effort: str = effort, files: dict[Path, bytes] = files) -> None:
-            files[job[0]] = colorquant.compress(job[0], max(job[1], 0), effort=effort, jobs=1).data
+            files[job[0]] = colorquant.compress(job[0], max(job[1], 0), effort=effort).data
 
         jobs = list(zip(images, theirs[:, 0], strict=True))
         seconds = race(
-            lambda jobs=jobs, one=one: on_all_cores(one, jobs),
+            lambda jobs=jobs, one=one: list(stream(one, zip(jobs), len(jobs), None)),
             lambda: pngquant_folder(images, [256]),
             rounds=2,
             patience=20,
