@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from colorquant.errors import ColorquantError, UsageError
-from colorquant.formats import gif_reader
 from colorquant.formats.atomic import TEMPORARY_SUFFIX
 from colorquant.formats.reading import PathLike, cause
 from colorquant.formats.sniff import HEAD_BYTES, is_image, sniff
@@ -99,6 +98,8 @@ class Walk:
 
 
 def _has_frames(gif: bytes) -> bool:
+    from colorquant.formats import gif_reader
+
     images = (label for label, _ in gif_reader.blocks(gif) if label == gif_reader.IMAGE)
     try:
         return next(images, None) is not None and next(images, None) is not None

@@ -22,7 +22,11 @@ def run(arguments: list[str]) -> int:
             from PIL import Image
 
             Image.MAX_IMAGE_PIXELS = None  # --max-pixels is the limit
-        status: int = import_module(f"colorquant.cli.{'palettes' if for_palette else 'images'}").command(given)
+        module = import_module(f"colorquant.cli.{'palettes' if for_palette else 'images'}")
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+        status: int = module.command(given)
     except ColorquantError as error:
         complain(str(error))
         return _WRONG_USAGE if isinstance(error, UsageError) else _FAILED
@@ -41,8 +45,10 @@ def main() -> None:
     """The entry point, which unlike the library may set up the whole process."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # starting its pool takes longer than a small image does
     warnings.simplefilter("ignore")  # those that concern the user reach the report
-    gc.set_threshold(100_000)  # start-up makes many objects and no garbage
+    gc.disable()  # until the imports are done: they make many objects and no garbage
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - it was closed, and stays open to the end
     status = run(sys.argv[1:])
-    gc.freeze()  # nor are they worth a last look on the way out
+    if "distributed" not in sys.modules:  # which has its own things to shut down
+        sys.stdout.flush()
+        os._exit(status)  # every file is closed, and taking the interpreter apart is a twentieth of a small run
     sys.exit(status)

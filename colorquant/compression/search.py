@@ -8,6 +8,7 @@ from colorquant.cluster.finder import Finder
 from colorquant.color import PERCEPTUAL
 from colorquant.compression import prices
 from colorquant.compression.trials import Renderer, Subject, Trial
+from colorquant.formats.sources import Picture
 from colorquant.options import MAX_COLORS
 from colorquant.scheme import Scheme, settle, survey
 
@@ -100,7 +101,9 @@ def estimated_size(subject: Subject, least: float, aim: float) -> float:
     if sample is None:
         return 0
     # The palette has to serve the whole picture, or the sample would come out far too well.
-    scheme = settle(survey(subject.source, sample.options), sample.options)
+    pixels = next(subject.source.frames())
+    rows = Picture(pixels[:: max(1, min(pixels.size >> 18, len(pixels) >> 4))].copy())
+    scheme = settle(survey(rows, sample.options), sample.options)
     target = _target(least, min(aim + _SAMPLE_OPTIMISM, 100), scheme, subject.format)
     trial, _ = prices.for_score(Renderer(sample, scheme, "fast"), None, target, prices.PATIENCE["fast"])
     return (trial.size - 3 * (trial.colors or 0)) * subject.area / sample.area

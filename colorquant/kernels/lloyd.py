@@ -17,6 +17,49 @@ TABLE_FLOATS = sizeof(Centers) // 4
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _sort(keys: cython.p_int, count: cython.int, out: cython.p_int) -> cython.void:
+    """Sort distinct keys by counting the smaller ones, which vectorizes. `keys` is readable to a multiple of 8."""
+    ranks = cython.declare(cython.int[256])
+    i: cython.int
+    j: cython.int
+    memset(ranks, 0, 4 * ((count + 7) & -8))
+    for j in range(count):
+        key: cython.int = keys[j]
+        for i in range((count + 7) & -8):
+            ranks[i] += key < keys[i]
+    for i in range(count):
+        out[ranks[i]] = keys[i]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _sort_least(keys: cython.p_int, count: cython.int, out: cython.p_int) -> cython.void:
+    """Put at least the NEIGHBORS + 1 least of distinct keys in order. Overwrites `keys`."""
+    least = cython.declare(cython.int[32])
+    kept: cython.int = count
+    i: cython.int
+    row: cython.int
+    if count > 32:
+        # Among the minima of 32 columns, enough are under the limit; and few other keys are.
+        for i in range(32):
+            least[i] = keys[i]
+        for row in range(1, count >> 5):
+            for i in range(32):
+                least[i] = min(least[i], keys[32 * row + i])
+        _sort(least, 32, out)
+        limit, kept = out[NEIGHBORS], 0
+        for i in range(count):
+            key: cython.int = keys[i]
+            keys[kept] = key
+            kept += key <= limit
+    _sort(keys, kept, out)
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _follow(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
@@ -33,6 +76,7 @@ def _follow(table: cython.pointer[Centers], centers: cython.const[cython.float][
 @cython.exceptval(check=False)
 def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
     keys = cython.declare(cython.int[256])
+    ordered = cython.declare(cython.int[256])
     far: cython.float = 1e9
     count: cython.int = centers.shape[0]
     padded: cython.int = (count + 7) & -8
@@ -48,17 +92,10 @@ def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:
         p0, p1, p2, p3 = centers[i, 0], centers[i, 1], centers[i, 2], centers[i, 3]
         for other in range(padded):
             keys[other] = gap_bits(address(table.plane[0][0]), 256, other, p0, p1, p2, p3) & -256 | other
-        # Keys under the floor wrap around to large values, so each minimum is the next one in order.
-        floor: cython.uint = 0
-        for slot in range(min(count, NEIGHBORS + 1)):
-            least: cython.uint = ~cast(cython.uint, 0)
-            for other in range(padded):
-                least = min(least, cast(cython.uint, keys[other]) - floor)
-            least += floor
-            floor = least + 1
-            if slot < NEIGHBORS:
-                table.near_id[i][slot] = least & 255
-        table.reach[i] = bits_float(least & -256) / 4 if count > NEIGHBORS else far
+        _sort_least(keys, padded, ordered)
+        for slot in range(min(count, NEIGHBORS)):
+            table.near_id[i][slot] = ordered[slot] & 255
+        table.reach[i] = bits_float(ordered[NEIGHBORS] & -256) / 4 if count > NEIGHBORS else far
         for slot in range(count, NEIGHBORS):
             table.near_id[i][slot] = i
             for axis in range(4):

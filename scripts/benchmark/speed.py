@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -65,9 +66,9 @@ def _afresh(words: list[object], output: Path) -> None:
 def _race_folder(setup: Setup, images: list[Path], ours: list[object], theirs: list[object]) -> list[float]:
     """pngquant works on copies, so that its results are not inputs of ours."""
     copies = shutil.copytree(images[0].parent, setup.scratch / "copies", dirs_exist_ok=True)
-    words = [*COLORQUANT, images[0].parent, "-o", setup.scratch / "out", *ours]
+    words = [*COLORQUANT, images[0].parent, *ours]
     peer = partial(pngquant_folder, [copies / image.name for image in images], theirs)
-    return race(partial(_afresh, words, setup.scratch / "out"), peer, rounds=3, patience=15)
+    return race(lambda: run([*words, "-o", tempfile.mkdtemp(dir=setup.scratch)]), peer, rounds=3, patience=15)
 
 
 def folder(setup: Setup) -> None:
