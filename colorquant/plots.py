@@ -183,7 +183,7 @@ def steps(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1)) -> Figure:
     shown = [*range(min(total, _MOST_STEPS) - 1), total - 1]
     columns = min(len(shown), 4)
     rows = math.ceil(len(shown) / columns)
-    figure = _figure(3.3 * columns, 3.1 * rows)
+    figure = _figure(3.25 * columns, 3 * rows)
     for place, number in enumerate(shown, 1):
         step = result.steps[number]
         axes = figure.add_subplot(rows, columns, place, title=f"Step {number + 1}" + ": stable" * (number == total - 1))
