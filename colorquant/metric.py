@@ -15,11 +15,10 @@ from colorquant.arrays import Doubles, Floats, Words
 from colorquant.color import OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, to_linear
 from colorquant.errors import ColorquantError
 from colorquant.formats.reading import ImageLike, naming, read
+from colorquant.formats.reel import Box
 from colorquant.formats.sources import Request, Source
 from colorquant.kernels import ssim
 from colorquant.options import parse_options
-
-Box = tuple[slice, slice]
 
 # The metric's published weights. For each of X, Y and B, six scales of: SSIM error, added edges and
 # lost edges, in the 1-norm and then in the 4-norm.

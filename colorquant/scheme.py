@@ -12,7 +12,7 @@ from colorquant.cluster import fit, protect
 from colorquant.cluster.histogram import Histogram, combined
 from colorquant.color import PERCEPTUAL, SPACES
 from colorquant.errors import ColorquantError, UsageError
-from colorquant.formats.sources import Source
+from colorquant.formats.sources import Source, with_frames
 from colorquant.options import MAX_COLORS, Options
 from colorquant.palette import Palette
 
@@ -79,9 +79,7 @@ def _hardened(source: Source, reason: str, remark: str = "") -> Source:
             origin.warnings.append(warning)
         return np.where(pixels >= 128 << 24, pixels | np.uint32(255 << 24), np.uint32(0))
 
-    if source.timing is None:
-        return replace(source, pixels=harden(source.pixels), origin=origin)
-    return replace(source, frames=lambda: map(harden, source.frames()), origin=origin)
+    return with_frames(replace(source, origin=origin), harden)
 
 
 def prepared(source: Source, options: Options) -> Source:
@@ -126,15 +124,15 @@ def _thinned(pixels: Words, area: int) -> Words:
 
 def merged(surveys: Iterable[Survey]) -> Survey:
     thumbnails: list[Words] = []
-    sizes: set[bool] = set()
+    tiny: set[bool] = set()
 
     def histograms() -> Iterator[Histogram]:
         for part in surveys:
-            sizes.add(part.tiny)
+            tiny.add(part.tiny)
             thumbnails.extend(part.thumbnails)
             yield part.histogram
 
-    return Survey(combined(histograms()), thumbnails, all(sizes))
+    return Survey(combined(histograms()), thumbnails, all(tiny))
 
 
 def settle(seen: Survey, options: Options) -> Scheme:

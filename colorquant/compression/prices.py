@@ -93,7 +93,8 @@ def for_score(renderer: Renderer, sample: Renderer | None, target: Target, patie
         hint = [(price / 2, tried[0][1] - slope * price / 2)] if slope and len(tried) == 1 else []
         # Each miss past the planned trials aims further above, so that the search soon ends.
         safety = 0 if passed else max(0, len(tried) - planned) * (goal - aim)
-        price = _within(_next_price(hint + tried, _error(goal + safety)) * (len(tried) <= planned + 2), cap)
+        step = LEAST_PRICE if len(tried) > planned + 2 else _next_price(hint + tried, _error(goal + safety))
+        price = _within(step, cap)
 
 
 def for_size(renderer: Renderer, budget: int, patience: Patience) -> Trial:

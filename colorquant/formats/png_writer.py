@@ -43,6 +43,17 @@ def _best_filter(rows: Bytes, kinds: tuple[int, ...], step: int) -> int:
     return min(zip([sizes[0] * 0.95, *sizes[1:]], kinds, strict=True))[1]
 
 
+def _level(size: int, depth: int, wrapping: Wrapping, smooth: bool) -> int:
+    quick, thorough = _LEVELS[wrapping.effort]
+    if smooth or not (wrapping.compressed or wrapping.flat or size <= _SMALL_BYTES):
+        return quick
+    if wrapping.effort != "normal":
+        return thorough
+    if wrapping.compressed and wrapping.flat and size > _HUGE_BYTES:
+        return 9  # on so much flat area, nearly as small in a fifth of the time
+    return thorough + 1 if depth < 8 else thorough  # half the bytes or fewer leave time for one more level
+
+
 def _pixel_data(samples: Bytes, depth: int, step: int, wrapping: Wrapping, smooth: bool = False) -> bytes:
     rows = np.ascontiguousarray(samples).reshape(len(samples), -1)
     if depth < 8:
@@ -56,13 +67,7 @@ def _pixel_data(samples: Bytes, depth: int, step: int, wrapping: Wrapping, smoot
         wrapping.effort != "fast" and not wrapping.flat and depth >= 4 and rows.size > 2 * _TRIAL_STRIPS * _TRIAL_BYTES
     ):
         kind = _best_filter(rows, (_NONE, _UP if depth == 4 else _PAETH), step)
-    quick, thorough = _LEVELS[wrapping.effort]
-    if wrapping.effort == "normal" and depth < 8:  # half the bytes or fewer, so there is time for one more level
-        thorough += 1
-    if wrapping.effort == "normal" and wrapping.compressed and wrapping.flat and rows.size > _HUGE_BYTES:
-        thorough = 9  # on so much flat area, nearly as small in a fifth of the time
-    worth_it = wrapping.compressed or wrapping.flat or rows.size <= _SMALL_BYTES
-    return zlib_stream.compress(_filtered(rows, kind, step), thorough if worth_it and not smooth else quick)
+    return zlib_stream.compress(_filtered(rows, kind, step), _level(rows.size, depth, wrapping, smooth))
 
 
 def _palette_chunks(colors: Words) -> list[bytes]:

@@ -1,7 +1,6 @@
 """Turn decoded samples of any layout into upright sRGB words, a band at a time."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from colorquant import threads
 from colorquant.arrays import Array, Bytes, Words
 from colorquant.errors import ColorquantError
 from colorquant.formats.metadata import orientation
-from colorquant.formats.sources import Origin, Picture, Request, Source
+from colorquant.formats.sources import Origin, Picture, Request, Source, with_frames
 from colorquant.kernels import convert
 
 
@@ -97,9 +96,7 @@ def upright(source: Source) -> Source:
 
     if turn >= 5:
         source.origin.metadata = source.origin.metadata.turned()
-    if source.timing is None:
-        return replace(source, pixels=turned(source.pixels))
-    return replace(source, shape=source.shape[:: -1 if turn >= 5 else 1], frames=lambda: map(turned, source.frames()))
+    return with_frames(source, turned, swaps_sides=turn >= 5)
 
 
 def expanded(indices: Bytes, colors: Words) -> Words:

@@ -1,7 +1,7 @@
 """Decoded input, as the rest of the package sees it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from colorquant import threads
@@ -62,6 +62,14 @@ class Clip:
 
 
 Source: TypeAlias = Picture | Clip
+
+
+def with_frames(source: Source, change: Callable[[Words], Words], swaps_sides: bool = False) -> Source:
+    """With `change` applied to a picture now, or to each frame of a clip as it is decoded."""
+    if source.timing is None:
+        return replace(source, pixels=change(source.pixels))
+    shape = source.shape[::-1] if swaps_sides else source.shape
+    return replace(source, shape=shape, frames=lambda: map(change, source.frames()))
 
 
 class Request(NamedTuple):
