@@ -1,4 +1,11 @@
-"""Compiled loops over arrays that their callers have checked: no I/O and no policy.
+"""Compiled loops over arrays: no I/O and no policy.
+
+Each kernel checks its shapes and bounds on entry, and raises ValueError before it writes anything. Unless its
+docstring says otherwise, arrays are C-contiguous, and one that is written shares no memory with another. A list
+of colors or points may be empty; a picture (H×W) or a palette may not. No kernel needs over 100 kB of stack.
+
+Two arguments recur. `space` is a color space's table, laid out as `Space` in shared.pxd. `tables` is
+2×TABLE_FLOATS: the search tables from `lloyd.index_centers` for opaque pixels, and for the rest.
 
 On x86-64 each module is built twice from one source. The AVX2 builds come first on the import path
 where the processor has AVX2, unless COLORQUANT_KERNELS=baseline. Both give the same bytes.

@@ -1,12 +1,25 @@
 """Pixels from one layout to another."""
 
 import cython
-from cython import address, cast, uchar, uint
-from cython.cimports.colorquant.kernels.shared import Space, convert_row
+from cython import Py_ssize_t, address, cast, uchar, uint
+from cython.cimports.colorquant.kernels.checks import (
+    checked_space,
+    has_pixels,
+    has_shape,
+    is_contiguous,
+    labels_below,
+    require,
+    same_shape,
+)
+from cython.cimports.colorquant.kernels.shared import MAX_COLORS, OPAQUE, convert_row
 
 
 def to_planes(space: cython.const[cython.float][::1], colors: cython.const[uint][::1], out: cython.float[:, ::1]):
-    table = cast(cython.pointer[Space], address(space[0]))
+    """Fill the 4×N `out` with the coordinates of N `colors`. Checks the shapes."""
+    table = checked_space(space)
+    require(has_shape(out.shape, 4, colors.shape[0]), "out must be 4 x N for N colors")
+    if colors.shape[0] == 0:
+        return
     with cython.nogil:
         convert_row(table, address(colors[0]), colors.shape[0], address(out[0, 0]), out.shape[1])
 
@@ -15,12 +28,12 @@ def to_planes(space: cython.const[cython.float][::1], colors: cython.const[uint]
 @cython.nogil
 @cython.exceptval(check=False)
 def _widen_row(
-    row: cython.p_const_uchar, channels: cython.int, out: cython.pointer[uint], width: cython.int
+    row: cython.p_const_uchar, channels: cython.int, out: cython.pointer[uint], width: Py_ssize_t
 ) -> cython.void:
-    opaque: uint = cast(uint, 255) << 24
+    opaque: uint = cast(uint, OPAQUE) << 24
     gray: uint = 0x010101
     word: uint
-    x: cython.Py_ssize_t
+    x: Py_ssize_t
     if channels == 1:
         for x in range(width):
             out[x] = row[x] * gray | opaque
@@ -38,12 +51,33 @@ def _widen_row(
 
 
 def to_rgba(samples: cython.const[uchar][:, :], channels: cython.int, out: uint[:, ::1]):
+    """Widen H×(W·channels) interleaved `samples` into the H×W `out`. Color hidden under alpha 0 becomes 0.
+
+    Checks the shapes, that there are 1 to 4 channels, and that each row of `samples` is contiguous.
+    """
+    require(1 <= channels <= 4, "channels must be 1 to 4")
+    require(has_pixels(out.shape), "out is empty")
+    require(has_shape(samples.shape, out.shape[0], out.shape[1] * channels), "samples must be H x (W * channels)")
+    require(is_contiguous(samples.shape[1], samples.strides[1], 1), "the rows of samples must be contiguous")
     with cython.nogil:
         for y in range(out.shape[0]):
             _widen_row(address(samples[y, 0]), channels, address(out[y, 0]), out.shape[1])
 
 
 def look_up(indices: cython.const[uchar][:, :], colors: cython.const[uint][::1], out: uint[:, ::1]):
+    """Set the H×W `out` to `colors[indices]`. `indices` may have any strides.
+
+    Checks the shapes, and that every index has a color, which costs nothing with 256 colors.
+    """
+    require(has_pixels(indices.shape), "indices is empty")
+    require(same_shape(out.shape, indices.shape), "out must have the shape of indices")
+    if colors.shape[0] < MAX_COLORS:
+        largest: uchar = 0
+        with cython.nogil:
+            for y in range(indices.shape[0]):
+                for x in range(indices.shape[1]):
+                    largest = max(largest, indices[y, x])
+        require(largest < colors.shape[0], "an index has no color")
     with cython.nogil:
         for y in range(out.shape[0]):
             for x in range(out.shape[1]):
@@ -51,12 +85,16 @@ def look_up(indices: cython.const[uchar][:, :], colors: cython.const[uint][::1],
 
 
 def renumber(indices: uchar[::1], numbers: cython.const[uchar][::1]):
+    """Set the N `indices` to `numbers[indices]`, in place. Checks that every index has a number."""
+    require(labels_below(indices, numbers.shape[0]), "an index has no number")
     with cython.nogil:
         for i in range(indices.shape[0]):
             indices[i] = numbers[indices[i]]
 
 
 def count_indices(indices: cython.const[uchar][::1], counts: cython.longlong[:, ::1]):
+    """Count each of N `indices` in one of the rows of the 4×256 `counts`, adding to it. Checks its shape."""
+    require(has_shape(counts.shape, 4, MAX_COLORS), "counts must be 4 x 256")
     with cython.nogil:
         # Four tallies, so that a run of one index does not wait on a single counter.
         for i in range(indices.shape[0]):

@@ -1,16 +1,7 @@
-from colorquant.arrays import Array, Bytes, Floats, Words
+from colorquant.arrays import Array, Bytes, Floats, PackedRGBA
 
-def to_planes(space: Floats, colors: Words, out: Floats) -> None:
-    """Fill the 4×N `out` with the coordinates of N colors."""
-
-def to_rgba(samples: Bytes, channels: int, out: Words) -> None:
-    """Widen contiguous rows of 1 to 4 interleaved channels. Color hidden under alpha 0 becomes 0."""
-
-def look_up(indices: Bytes, colors: Words, out: Words) -> None:
-    """Set `out = colors[indices]`. Every index must have a color."""
-
-def renumber(indices: Bytes, numbers: Bytes) -> None:
-    """Set `indices = numbers[indices]` in place."""
-
-def count_indices(indices: Bytes, counts: Array) -> None:
-    """Add each index to one of the rows of the 4×256 `counts`."""
+def to_planes(space: Floats, colors: PackedRGBA, out: Floats) -> None: ...
+def to_rgba(samples: Bytes, channels: int, out: PackedRGBA) -> None: ...
+def look_up(indices: Bytes, colors: PackedRGBA, out: PackedRGBA) -> None: ...
+def renumber(indices: Bytes, numbers: Bytes) -> None: ...
+def count_indices(indices: Bytes, counts: Array) -> None: ...

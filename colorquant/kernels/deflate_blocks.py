@@ -2,10 +2,34 @@
 
 import cython
 from cython import Py_ssize_t, address, uchar, ushort
+from cython.cimports.colorquant.kernels.checks import require
+from cython.cimports.colorquant.kernels.constants import (
+    ALL_CODES,
+    DISTANCE_CODES,
+    DYNAMIC_BLOCK,
+    END_OF_BLOCK,
+    FEW_ZEROS,
+    FIXED_BLOCK,
+    HUFFMAN_ENTRIES,
+    LENGTH_CODES,
+    LITERAL_CODES,
+    MANY_ZEROS,
+    REPEAT_LAST,
+    STORED_BLOCK,
+)
 from cython.cimports.libc.string import memcpy, memset
 
-Reader = cython.struct(data=cython.p_const_uchar, at=Py_ssize_t)
-_ORDER = cython.declare(cython.int[19], [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15])
+# `at` and `end` count bits. Past the end it reads zeros, and a fault moves it there: one test catches both.
+Reader = cython.struct(data=cython.p_const_uchar, at=Py_ssize_t, end=Py_ssize_t)
+_ORDER = cython.declare(cython.int[LENGTH_CODES], [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fail(reader: cython.pointer[Reader]) -> cython.void:
+    reader.at = reader.end + 1
 
 
 @cython.cfunc
@@ -14,7 +38,10 @@ _ORDER = cython.declare(cython.int[19], [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4
 @cython.exceptval(check=False)
 def _peek(reader: cython.pointer[Reader], count: cython.int) -> cython.uint:
     word: cython.uint = 0
-    memcpy(address(word), reader.data + (reader.at >> 3), 4)
+    if reader.at + 32 <= reader.end:
+        memcpy(address(word), reader.data + (reader.at >> 3), 4)
+    elif reader.at < reader.end:
+        memcpy(address(word), reader.data + (reader.at >> 3), (reader.end >> 3) - (reader.at >> 3))
     return word >> (reader.at & 7) & (1 << count) - 1
 
 
@@ -34,6 +61,8 @@ def _take(reader: cython.pointer[Reader], count: cython.int) -> cython.int:
 @cython.exceptval(check=False)
 def _symbol(reader: cython.pointer[Reader], table: cython.p_ushort, bits: cython.int) -> cython.int:
     entry: cython.int = table[_peek(reader, bits)]
+    if not entry:
+        _fail(reader)
     reader.at += entry & 15
     return entry >> 4
 
@@ -42,13 +71,14 @@ def _symbol(reader: cython.pointer[Reader], table: cython.p_ushort, bits: cython
 @cython.nogil
 @cython.exceptval(check=False)
 def _build(lengths: cython.p_uchar, count: cython.int, table: cython.p_ushort) -> cython.int:
-    """Fill a table from the next bits to a symbol and its length. Returns how many bits index it."""
+    """Fill a table from the next bits to a symbol and its length, or to 0. Returns how many bits index it."""
     longest: cython.int = 1
     code: cython.int = 0  # bit-reversed, as it lies in the stream
     length: cython.int
     symbol: cython.int
     for symbol in range(count):
         longest = max(longest, lengths[symbol])
+    table[0] = 0
     for length in range(1, longest + 1):
         memcpy(table + (1 << length - 1), table, 1 << length)
         for symbol in range(count):
@@ -61,55 +91,105 @@ def _build(lengths: cython.p_uchar, count: cython.int, table: cython.p_ushort) -
     return longest
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _fixed_lengths(lengths: cython.p_uchar) -> cython.void:
+    """The code lengths of section 3.2.6."""
+    memset(lengths, 8, LITERAL_CODES)
+    memset(lengths + 144, 9, 256 - 144)
+    memset(lengths + 256, 7, 280 - 256)
+    memset(lengths + LITERAL_CODES, 5, DISTANCE_CODES)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _read_lengths(
+    reader: cython.pointer[Reader], count: cython.int, table: cython.p_ushort, lengths: cython.p_uchar
+) -> cython.void:
+    """Read the `count` code lengths of a dynamic block (section 3.2.7). `table` is scratch."""
+    listed: cython.int = 4 + _take(reader, 4)
+    i: cython.int
+    for i in range(LENGTH_CODES):
+        lengths[_ORDER[i]] = _take(reader, 3) if i < listed else 0
+    width: cython.int = _build(lengths, LENGTH_CODES, table)
+    i = 0
+    while i < count:
+        symbol: cython.int = _symbol(reader, table, width)
+        length: cython.int = 0
+        repeat: cython.int = 1
+        if symbol == MANY_ZEROS:
+            repeat = 11 + _take(reader, 7)
+        elif symbol == FEW_ZEROS:
+            repeat = 3 + _take(reader, 3)
+        elif symbol == REPEAT_LAST:
+            if i == 0:
+                _fail(reader)
+                return
+            length, repeat = lengths[i - 1], 3 + _take(reader, 2)
+        else:
+            length = symbol
+        if i + repeat > count:
+            _fail(reader)
+            return
+        memset(lengths + i, length, repeat)
+        i += repeat
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _skip_coded(reader: cython.pointer[Reader], dynamic: cython.bint, tables: cython.p_ushort) -> cython.void:
+    """Pass over a block of Huffman codes. `tables` is scratch for two tables."""
+    lengths = cython.declare(uchar[ALL_CODES])
+    literals, distances = tables, tables + HUFFMAN_ENTRIES
+    literal_count: cython.int = LITERAL_CODES
+    distance_count: cython.int = DISTANCE_CODES
+    if dynamic:
+        literal_count = 257 + _take(reader, 5)
+        distance_count = 1 + _take(reader, 5)
+        _read_lengths(reader, literal_count + distance_count, literals, lengths)
+    else:
+        _fixed_lengths(lengths)
+    if reader.at > reader.end:
+        return
+    literal_width: cython.int = _build(lengths, literal_count, literals)
+    distance_width: cython.int = _build(lengths + literal_count, distance_count, distances)
+    symbol: cython.int = _symbol(reader, literals, literal_width)
+    while symbol != END_OF_BLOCK and reader.at <= reader.end:
+        if symbol > END_OF_BLOCK:
+            # A copy: its length and its distance each have extra bits (section 3.2.5).
+            reader.at += (symbol - 261) >> 2 if 265 <= symbol < 285 else 0
+            symbol = _symbol(reader, distances, distance_width)
+            reader.at += max((symbol >> 1) - 1, 0)
+        symbol = _symbol(reader, literals, literal_width)
+
+
 def last_block(stream: cython.const[uchar][::1]):
+    """The bits at which the final block of `stream` starts and ends. Any bytes may follow it.
+
+    Checks as it reads that the blocks can be parsed and that the stream does not end early.
+    """
+    require(stream.shape[0] > 0, "stream is empty")
     reader = cython.declare(Reader)
-    reader.data, reader.at = address(stream[0]), 0
-    bits = address(reader)
-    lengths = cython.declare(uchar[460])
-    symbols = cython.declare(ushort[32768])
-    distances = cython.declare(ushort[32768])
+    reader.data, reader.at, reader.end = address(stream[0]), 0, 8 * stream.shape[0]
+    memory: uchar[::1] = bytearray(2 * HUFFMAN_ENTRIES * cython.sizeof(ushort))
+    tables = cython.cast(cython.p_ushort, address(memory[0]))
     start: Py_ssize_t = 0
     final: cython.bint = False
-    symbol: cython.int
-    i: cython.int
     with cython.nogil:
-        while not final:
+        while not final and reader.at <= reader.end:
             start = reader.at
-            final = _take(bits, 1)
-            kind: cython.int = _take(bits, 2)
-            if kind == 0:
+            final = _take(address(reader), 1)
+            kind: cython.int = _take(address(reader), 2)
+            if kind == STORED_BLOCK:
                 reader.at = (reader.at + 7) & -8
-                size: Py_ssize_t = _take(bits, 16)
+                size: Py_ssize_t = _take(address(reader), 16)
                 reader.at += 16 + 8 * size
-                continue
-            literal_count: cython.int = 288
-            distance_count: cython.int = 32
-            if kind == 1:
-                for i in range(320):
-                    lengths[i] = 5 if i >= 288 else 9 if 144 <= i < 256 else 7 if 256 <= i < 280 else 8
+            elif kind in (FIXED_BLOCK, DYNAMIC_BLOCK):
+                _skip_coded(address(reader), kind == DYNAMIC_BLOCK, tables)
             else:
-                literal_count = 257 + _take(bits, 5)
-                distance_count = 1 + _take(bits, 5)
-                listed: cython.int = 4 + _take(bits, 4)
-                for i in range(19):
-                    lengths[_ORDER[i]] = _take(bits, 3) if i < listed else 0
-                width: cython.int = _build(lengths, 19, symbols)
-                i = 0
-                while i < literal_count + distance_count:
-                    symbol = _symbol(bits, symbols, width)
-                    repeat: cython.int = 1
-                    if symbol > 15:
-                        repeat = 11 + _take(bits, 7) if symbol == 18 else 3 + _take(bits, symbol - 14)
-                        symbol = lengths[i - 1] if symbol == 16 else 0
-                    memset(lengths + i, symbol, repeat)
-                    i += repeat
-            width = _build(lengths, literal_count, symbols)
-            distance_width: cython.int = _build(lengths + literal_count, distance_count, distances)
-            symbol = _symbol(bits, symbols, width)
-            while symbol != 256:
-                if symbol > 256:
-                    reader.at += (symbol - 261) >> 2 if 265 <= symbol < 285 else 0
-                    symbol = _symbol(bits, distances, distance_width)
-                    reader.at += max((symbol >> 1) - 1, 0)
-                symbol = _symbol(bits, symbols, width)
+                _fail(address(reader))
+    require(reader.at <= reader.end, "the deflate stream is invalid or ends early")
     return start, reader.at

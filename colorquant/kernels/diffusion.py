@@ -2,17 +2,45 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, uchar, uint
-from cython.cimports.colorquant.kernels.shared import Centers, nearest, scatter
+from cython.cimports.colorquant.kernels.checks import (
+    checked_tables,
+    has_pixels,
+    has_planes,
+    is_power_of_two,
+    require,
+    same_shape,
+)
+from cython.cimports.colorquant.kernels.constants import DIFFUSION_TAPS, MIXTURE_SIZE, ORDER_STEPS, PROJECT_STEPS
+from cython.cimports.colorquant.kernels.shared import GUESSES, INT_LIMIT, OPAQUE, Centers, guess_cell, nearest
 from cython.cimports.libc.string import memset
 
-Mixture = cython.struct(count=cython.int, centers=cython.int[16], shares=cython.float[16], color=cython.float[4])
+Mixture = cython.struct(
+    count=cython.int, centers=cython.int[MIXTURE_SIZE], shares=cython.float[MIXTURE_SIZE], color=cython.float[4]
+)
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _check_band(
+    pixels: cython.const[uint][:, ::1],
+    planes: cython.const[cython.float][:, :, ::1],
+    weights: cython.const[uchar][:, ::1],
+    indices: uchar[:, ::1],
+    top: Py_ssize_t,
+) -> cython.int:
+    require(has_pixels(pixels.shape), "pixels is empty")
+    require(has_planes(planes.shape, 4, pixels.shape[0], pixels.shape[1]), "planes must be 4 x H x W")
+    require(same_shape(weights.shape, pixels.shape), "weights must have the shape of pixels")
+    require(same_shape(indices.shape, pixels.shape), "indices must have the shape of pixels")
+    require(0 <= top <= INT_LIMIT, "top must be the number of a row")
+    return 0
 
 
 def diffuse(
     pixels: cython.const[uint][:, ::1],
     planes: cython.const[cython.float][:, :, ::1],
     weights: cython.const[uchar][:, ::1],
-    finder: cython.const[cython.float][:, ::1],
+    tables: cython.const[cython.float][:, ::1],
     taps: cython.const[cython.float][::1],
     strengths: cython.const[cython.float][::1],
     limits: cython.const[cython.float][::1],
@@ -21,8 +49,20 @@ def diffuse(
     errors: cython.float[:, :, ::1],
     indices: uchar[:, ::1],
 ):
-    tables = cast(cython.pointer[Centers], address(finder[0, 0]))
-    guesses = cython.declare(uchar[65536])
+    """Write the `indices` of H×W `pixels`, whose coordinates are the 4×H×W `planes`, by error diffusion.
+
+    A pixel whose entry in the H×W `weights` is 0 keeps its index, and swallows the error that reaches it.
+    The six `taps` are the shares for the next pixel, the one after, the three below and the one two below.
+    The four `strengths` and `limits` scale and cap what a pixel receives, by channel. `errors`, 3×(W + 2)×4, is
+    zeros or what the rows before left in it, and is updated; `top` is the number of the first row.
+    Checks the shapes, and that `top` is not negative.
+    """
+    table_pair = checked_tables(tables)
+    _check_band(pixels, planes, weights, indices, top)
+    require(taps.shape[0] == DIFFUSION_TAPS, "there must be 6 taps")
+    require(strengths.shape[0] == 4 and limits.shape[0] == 4, "there must be 4 strengths and 4 limits")
+    require(has_planes(errors.shape, 3, pixels.shape[1] + 2, 4), "errors must be 3 x (W + 2) x 4")
+    guesses = cython.declare(uchar[GUESSES])
     target = cython.declare(cython.float[4])
     last = cython.declare(cython.float[4])
     before = cython.declare(cython.float[4])
@@ -30,7 +70,7 @@ def diffuse(
     ahead, far_ahead, behind, under, beyond, far_under = taps[0], taps[1], taps[2], taps[3], taps[4], taps[5]
     c: cython.int
     with cython.nogil:
-        memset(guesses, 0, 65536)
+        memset(guesses, 0, GUESSES)
         for y in range(pixels.shape[0]):
             # Three rows of errors take turns. The oldest becomes this row's as it is used up.
             turn: Py_ssize_t = top + y
@@ -55,9 +95,8 @@ def diffuse(
                         strengths[c] / weight
                     )
                     target[c] = planes[c, y, x] + min(max(push, -limits[c]), limits[c])
-                translucent: cython.bint = pixels[y, x] >> 24 != 255
-                cell: uint = scatter(pixels[y, x] & cast(uint, 0xF8F8F8F8)) >> 17 << 1 | translucent
-                table = tables + translucent
+                cell: uint = guess_cell(pixels[y, x])
+                table = table_pair + (cell & 1)
                 found: cython.int = nearest(table, guesses + cell, target[0], target[1], target[2], target[3])
                 indices[y, x] = table.entry[found]
                 for c in range(4):
@@ -70,8 +109,12 @@ def diffuse(
 @cython.nogil
 @cython.exceptval(check=False)
 def _along(table: cython.pointer[Centers], center: cython.int, way: cython.p_float) -> cython.float:
-    plane = address(table.plane[0][center])
-    return plane[0] * way[0] + plane[256] * way[1] + plane[512] * way[2] + plane[768] * way[3]
+    return (
+        table.plane[0][center] * way[0]
+        + table.plane[1][center] * way[1]
+        + table.plane[2][center] * way[2]
+        + table.plane[3][center] * way[3]
+    )
 
 
 @cython.cfunc
@@ -87,7 +130,7 @@ def _mix(
     """Blend entries to come near to `goal`, by pairwise Frank-Wolfe steps that try near entries first."""
     miss = cython.declare(cython.float[4])
     trade = cython.declare(cython.float[4])
-    guess: uchar = mix.centers[0] * (mix.centers[0] < table.count)
+    guess: uchar = mix.centers[0] if mix.centers[0] < table.count else 0
     found: cython.int = nearest(table, address(guess), goal[0], goal[1], goal[2], goal[3])
     c: cython.int
     i: cython.int
@@ -124,7 +167,7 @@ def _mix(
         for i in range(mix.count):
             giver = i if _along(table, mix.centers[i], miss) < _along(table, mix.centers[giver], miss) else giver
             taker = i if mix.centers[i] == found else taker
-        if taker == 16 or taker == giver:
+        if taker in (MIXTURE_SIZE, giver):
             return
         if taker == mix.count:
             mix.count, mix.centers[taker], mix.shares[taker] = taker + 1, found, 0
@@ -143,19 +186,16 @@ def _mix(
             mix.centers[giver], mix.shares[giver] = mix.centers[mix.count], mix.shares[mix.count]
 
 
-def project(points: cython.float[:, ::1], finder: cython.const[cython.float][:, ::1]):
+def project(points: cython.float[:, ::1], tables: cython.const[cython.float][:, ::1]):
+    """Move each of the N×4 `points`, in place, to the nearest mixture of the opaque entries. Checks the shapes."""
+    opaque_table = checked_tables(tables)
+    require(points.shape[1] == 4, "points must be N x 4")
     mix = cython.declare(Mixture)
     c: cython.int
     mix.centers[0] = 0
     with cython.nogil:
         for i in range(points.shape[0]):
-            _mix(
-                cast(cython.pointer[Centers], address(finder[0, 0])),
-                address(points[i, 0]),
-                1,
-                64,
-                address(mix),
-            )
+            _mix(opaque_table, address(points[i, 0]), 1, PROJECT_STEPS, address(mix))
             for c in range(4):
                 points[i, c] = mix.color[c]
 
@@ -164,14 +204,24 @@ def order(
     pixels: cython.const[uint][:, ::1],
     planes: cython.const[cython.float][:, :, ::1],
     weights: cython.const[uchar][:, ::1],
-    finder: cython.const[cython.float][:, ::1],
+    tables: cython.const[cython.float][:, ::1],
     thresholds: cython.const[cython.float][:, ::1],
     top: Py_ssize_t,
     strength: cython.float,
     indices: uchar[:, ::1],
 ):
-    tables = cast(cython.pointer[Centers], address(finder[0, 0]))
-    table: cython.pointer[Centers] = tables
+    """Write the `indices` of H×W `pixels` by picking from each one's mixture with the tiled `thresholds`.
+
+    `planes`, `weights` and `top` are as in `diffuse`, and checked as there. Also checks that `thresholds` is a
+    square, a power of two wide.
+    """
+    table_pair = checked_tables(tables)
+    _check_band(pixels, planes, weights, indices, top)
+    require(
+        is_power_of_two(thresholds.shape[0]) and thresholds.shape[1] == thresholds.shape[0],
+        "thresholds must be a square, a power of two wide",
+    )
+    table: cython.pointer[Centers] = table_pair
     goal = cython.declare(cython.float[4])
     mask: Py_ssize_t = thresholds.shape[0] - 1
     mix = cython.declare(Mixture)
@@ -187,10 +237,10 @@ def order(
                     continue
                 if pixels[y, x] != mixed:
                     mixed = pixels[y, x]
-                    table = tables + (mixed >> 24 != 255)
+                    table = table_pair + (mixed >> 24 != OPAQUE)
                     for c in range(4):
                         goal[c] = planes[c, y, x]
-                    _mix(table, goal, strength, 20, address(mix))
+                    _mix(table, goal, strength, ORDER_STEPS, address(mix))
                     # Dark to light, so that neighboring colors draw the same pattern.
                     for i in range(1, mix.count):
                         j = i

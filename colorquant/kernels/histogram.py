@@ -2,18 +2,34 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, double, uint
-from cython.cimports.colorquant.kernels.shared import cube_root, luma, scatter
+from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, is_power_of_two, require
+from cython.cimports.colorquant.kernels.constants import AMOUNTS, CELLS, CELLS_AND_RUNS, MOST_SLOTS
+from cython.cimports.colorquant.kernels.shared import OPAQUE, cube_root, luma, scatter
+from cython.cimports.libc.string import memset
 
 Table = cython.struct(
     slots=cython.p_int, keys=cython.pointer[uint], shift=cython.int, size=cython.int, limit=cython.int
+)
+# For each cell: the pixels passed and to pass, the row of the color last taken, and how many were taken.
+Cells = cython.struct(
+    passed=cython.int[CELLS], gaps=cython.int[CELLS], latest=cython.int[CELLS_AND_RUNS], taken=cython.uchar[CELLS]
 )
 
 
 @cython.cfunc
 def _table(slots: cython.int[::1], keys: uint[::1]) -> Table:
+    """An empty hash table. It always keeps a free slot, at which every probe ends."""
+    require(keys.shape[0] > 0, "there must be room for a color")
+    require(
+        is_power_of_two(slots.shape[0]) and keys.shape[0] < slots.shape[0] <= MOST_SLOTS,
+        "slots must be a power of two long, and longer than the list of colors",
+    )
+    memset(address(slots[0]), 0, slots.shape[0] * cython.sizeof(cython.int))
     table = cython.declare(Table)
     table.slots, table.keys = address(slots[0]), address(keys[0])
-    table.shift, table.size, table.limit = 33 - int(slots.shape[0]).bit_length(), 0, keys.shape[0]
+    table.shift, table.size, table.limit = 32, 0, keys.shape[0]
+    while slots.shape[0] >> (32 - table.shift) > 1:
+        table.shift -= 1
     return table
 
 
@@ -56,20 +72,25 @@ def sample(
     colors: uint[::1],
     sums: double[:, ::1],
 ):
+    """List in `colors` those of about one in `stride` of H×W `pixels`, and of every run that long; 1 is exact.
+
+    `sums` has a row for each place in `colors`, and comes in as zeros. Its three columns get the pixels that the
+    color stands for, the same weighted down where the picture is busy, and those of them on a gentle slope.
+    `slots` is scratch for a hash table: a power of two long, and longer than `colors`.
+    Returns how many colors it listed; it stops where `colors` is full. Checks the shapes and the stride.
+    """
+    require(has_pixels(pixels.shape), "pixels is empty")
+    require(stride >= 1, "stride must be at least 1")
+    require(has_shape(sums.shape, colors.shape[0], AMOUNTS), "sums must have a row of 3 for each of colors")
     table: Table = _table(slots, colors)
-    # For each cell of 16×16×16 colors and 4 ranges of alpha (the last is 255 alone): pixels passed, and to pass.
-    passed = cython.declare(cython.int[16384])
-    gaps = cython.declare(cython.int[16384])
-    latest = cython.declare(cython.int[16385])
-    taken = cython.declare(cython.uchar[16384])
+    memory: cython.uchar[::1] = bytearray(cython.sizeof(Cells))
+    cells = cast(cython.pointer[Cells], address(memory[0]))
     width: Py_ssize_t = pixels.shape[1]
     one: cython.float = 1
     count: cython.int
     entry: cython.int = 0
     cell: uint
     with cython.nogil:
-        for cell in range(16384):
-            passed[cell] = gaps[cell] = taken[cell] = 0
         for y in range(pixels.shape[0]):
             row = address(pixels[y, 0])
             above, below = (
@@ -84,7 +105,7 @@ def sample(
                 while x < width and row[x] == color:
                     x += 1
                 count = x - start
-                cell = 16384  # of whole runs
+                cell = CELLS  # of whole runs
                 if count < stride and color:
                     cell = (
                         (color >> 4 & 15)
@@ -92,19 +113,19 @@ def sample(
                         | (color >> 12 & 0xF00)
                         | ((color >> 24) * 772 >> 4 & 0x3000)
                     )
-                    count += passed[cell]
-                    passed[cell] = count
-                    if count < gaps[cell]:
+                    count += cells.passed[cell]
+                    cells.passed[cell] = count
+                    if count < cells.gaps[cell]:
                         continue
                     # Gaps widen as a cell fills, so that rare colors are seen. Jitter avoids beats with patterns.
-                    taken[cell] = min(taken[cell] + 1, 32)
+                    cells.taken[cell] = min(cells.taken[cell] + 1, 32)
                     seed = scatter(seed) + 1
-                    widest: cython.ulonglong = min(stride, cast(cython.longlong, 1) << taken[cell])
-                    passed[cell], gaps[cell] = 0, (widest + (widest * (seed >> 16) >> 15) + 1) // 2
+                    widest: cython.ulonglong = min(stride, cast(cython.longlong, 1) << cells.taken[cell])
+                    cells.passed[cell], cells.gaps[cell] = 0, (widest + (widest * (seed >> 16) >> 15) + 1) // 2
                 entry = _row_of(address(table), color)
                 if entry < 0:
                     break
-                latest[cell] = entry
+                cells.latest[cell] = entry
                 visibility: cython.float = 1
                 if masking:
                     at: Py_ssize_t = (start + x) // 2
@@ -117,11 +138,11 @@ def sample(
                 sums[entry, 1] += count * visibility
             if entry < 0:
                 break
-        for cell in range(16384 * (entry >= 0)):
-            if passed[cell]:
-                growth: double = 1 + passed[cell] / sums[latest[cell], 0]
-                for column in range(3):
-                    sums[latest[cell], column] *= growth
+        for cell in range(cast(uint, CELLS)):
+            if entry >= 0 and cells.passed[cell]:
+                growth: double = 1 + cells.passed[cell] / sums[cells.latest[cell], 0]
+                for column in range(AMOUNTS):
+                    sums[cells.latest[cell], column] *= growth
     return table.size
 
 
@@ -133,8 +154,16 @@ def merge(
     keys: uint[::1],
     sums: double[:, ::1],
 ):
+    """Merge those of N `colors` that agree in the bits of `mask` into their mean, opaque ones apart from the rest.
+
+    `amounts` is N×3, like the `sums` of `sample`. `keys` gets the means. `sums` has a row of seven zeros for each
+    place in `keys`, and the first three get the merged amounts. `slots` and the result are as in `sample`.
+    Checks the shapes.
+    """
+    require(has_shape(amounts.shape, colors.shape[0], AMOUNTS), "amounts must be N x 3 for N colors")
+    require(has_shape(sums.shape, keys.shape[0], AMOUNTS + 4), "sums must have a row of 7 for each of keys")
     table: Table = _table(slots, keys)
-    opaque: uint = cast(uint, 255) << 24
+    opaque: uint = cast(uint, OPAQUE) << 24
     entry: cython.int = 0
     channel: cython.int
     with cython.nogil:
@@ -143,12 +172,12 @@ def merge(
             entry = _row_of(address(table), color & (mask | opaque if color >= opaque else mask))
             if entry < 0:
                 break
-            for channel in range(3):
+            for channel in range(AMOUNTS):
                 sums[entry, channel] += amounts[i, channel]
             for channel in range(4):
-                sums[entry, 3 + channel] += amounts[i, 1] * (color >> 8 * channel & 255)
+                sums[entry, AMOUNTS + channel] += amounts[i, 1] * (color >> 8 * channel & 255)
         for i in range(table.size):
             keys[i] = 0
             for channel in range(4):
-                keys[i] |= cast(uint, sums[i, 3 + channel] / sums[i, 1] + 0.5) << 8 * channel
+                keys[i] |= cast(uint, sums[i, AMOUNTS + channel] / sums[i, 1] + 0.5) << 8 * channel
     return table.size

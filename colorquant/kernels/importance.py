@@ -2,6 +2,7 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, uchar, uint
+from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, require, same_shape
 from cython.cimports.colorquant.kernels.shared import cube_root, luma
 from cython.cimports.libc.math import fabsf
 from cython.cimports.libc.string import memset
@@ -13,9 +14,17 @@ def weigh(
     scratch: cython.float[:, ::1],
     out: uchar[:, ::1],
 ):
+    """Write to the H×W `out` weights from 2 to 255, which fall with the variance of the 5×5 `pixels` around.
+
+    `scratch` is 7×(W + 4). Checks the shapes.
+    """
+    require(has_pixels(pixels.shape), "pixels is empty")
+    require(same_shape(out.shape, pixels.shape), "out must have the shape of pixels")
+    require(has_shape(scratch.shape, 7, pixels.shape[1] + 4), "scratch must be 7 x (W + 4)")
     height: Py_ssize_t = pixels.shape[0]
     width: Py_ssize_t = pixels.shape[1]
     padded: Py_ssize_t = width + 4
+    # Five rows of lumas take turns, with two pixels of padding at each end; then come their column sums.
     sums, squares = address(scratch[5, 0]), address(scratch[6, 0])
     r0, r1, r2 = address(scratch[0, 0]), address(scratch[1, 0]), address(scratch[2, 0])
     r3, r4 = address(scratch[3, 0]), address(scratch[4, 0])
@@ -66,6 +75,14 @@ def hold(
     areas_only: cython.bint,
     weights: uchar[:, ::1],
 ):
+    """Zero the H×W `weights` of `pixels` among the sorted `flats`, and of their neighbors past a nonzero `contrast`.
+
+    With `areas_only`, only runs of four or more count, unless they are transparent.
+    Checks the shapes, and that there is a flat color.
+    """
+    require(has_pixels(pixels.shape), "pixels is empty")
+    require(same_shape(weights.shape, pixels.shape), "weights must have the shape of pixels")
+    require(flats.shape[0] > 0, "flats is empty")
     height: Py_ssize_t = pixels.shape[0]
     width: Py_ssize_t = pixels.shape[1]
     side: cython.int
@@ -85,7 +102,9 @@ def hold(
             # Edge pixels are marked 1 at first, so that the mark does not spread from one to the next.
             for y in range(height):
                 for x in range(width):
-                    for side in range(4 * (weights[y, x] != 0)):
+                    if not weights[y, x]:
+                        continue
+                    for side in range(4):
                         j: Py_ssize_t = min(max(y + (side == 0) - (side == 1), 0), height - 1)
                         i: Py_ssize_t = min(max(x + (side == 2) - (side == 3), 0), width - 1)
                         if (

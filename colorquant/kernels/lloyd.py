@@ -2,8 +2,20 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, double, sizeof, uchar
+from cython.cimports.colorquant.kernels.checks import has_shape, is_palette, labels_below, require, same_shape
+from cython.cimports.colorquant.kernels.constants import (
+    AXIS,
+    MASS,
+    MEAN,
+    SCATTER,
+    SCATTER_FLOATS,
+    SHAPE_FLOATS,
+    SORT_COLUMNS,
+)
 from cython.cimports.colorquant.kernels.shared import (
+    MAX_COLORS,
     NEIGHBORS,
+    PALETTE_FLOATS,
     Centers,
     bits_float,
     gap_bits,
@@ -22,7 +34,7 @@ TABLE_FLOATS = sizeof(Centers) // 4
 @cython.exceptval(check=False)
 def _sort(keys: cython.p_int, count: cython.int, out: cython.p_int) -> cython.void:
     """Sort distinct keys by counting the smaller ones, which vectorizes. `keys` is readable to a multiple of 8."""
-    ranks = cython.declare(cython.int[256])
+    ranks = cython.declare(cython.int[MAX_COLORS])
     i: cython.int
     j: cython.int
     memset(ranks, 0, 4 * ((count + 7) & -8))
@@ -39,18 +51,18 @@ def _sort(keys: cython.p_int, count: cython.int, out: cython.p_int) -> cython.vo
 @cython.exceptval(check=False)
 def _sort_least(keys: cython.p_int, count: cython.int, out: cython.p_int) -> cython.void:
     """Put at least the NEIGHBORS + 1 least of distinct keys in order. Overwrites `keys`."""
-    least = cython.declare(cython.int[32])
+    least = cython.declare(cython.int[SORT_COLUMNS])
     kept: cython.int = count
     i: cython.int
     row: cython.int
-    if count > 32:
-        # Among the minima of 32 columns, enough are under the limit; and few other keys are.
-        for i in range(32):
+    if count > SORT_COLUMNS:
+        # Among the minima of the columns, enough are under the limit; and few other keys are.
+        for i in range(SORT_COLUMNS):
             least[i] = keys[i]
-        for row in range(1, count >> 5):
-            for i in range(32):
-                least[i] = min(least[i], keys[32 * row + i])
-        _sort(least, 32, out)
+        for row in range(1, count // SORT_COLUMNS):
+            for i in range(SORT_COLUMNS):
+                least[i] = min(least[i], keys[SORT_COLUMNS * row + i])
+        _sort(least, SORT_COLUMNS, out)
         limit, kept = out[NEIGHBORS], 0
         for i in range(count):
             key: cython.int = keys[i]
@@ -75,8 +87,8 @@ def _follow(table: cython.pointer[Centers], centers: cython.const[cython.float][
 @cython.nogil
 @cython.exceptval(check=False)
 def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
-    keys = cython.declare(cython.int[256])
-    ordered = cython.declare(cython.int[256])
+    keys = cython.declare(cython.int[MAX_COLORS])
+    ordered = cython.declare(cython.int[MAX_COLORS])
     far: cython.float = 1e9
     count: cython.int = centers.shape[0]
     padded: cython.int = (count + 7) & -8
@@ -91,10 +103,11 @@ def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:
     for i in range(count):
         p0, p1, p2, p3 = centers[i, 0], centers[i, 1], centers[i, 2], centers[i, 3]
         for other in range(padded):
-            keys[other] = gap_bits(address(table.plane[0][0]), 256, other, p0, p1, p2, p3) & -256 | other
+            keys[other] = gap_bits(address(table.plane[0][0]), MAX_COLORS, other, p0, p1, p2, p3) & -256 | other
         _sort_least(keys, padded, ordered)
         for slot in range(min(count, NEIGHBORS)):
-            table.near_id[i][slot] = ordered[slot] & 255
+            # Only the padding is past the count, and only centers that are NaN or absurdly far out find it near.
+            table.near_id[i][slot] = min(ordered[slot] & 255, count - 1)
         table.reach[i] = bits_float(ordered[NEIGHBORS] & -256) / 4 if count > NEIGHBORS else far
         for slot in range(count, NEIGHBORS):
             table.near_id[i][slot] = i
@@ -103,9 +116,27 @@ def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:
     _follow(table, centers)
 
 
+@cython.cfunc
+@cython.exceptval(-1)
+def _check_labels(
+    points: cython.const[cython.float][:, ::1], labels: cython.const[uchar][::1], clusters: Py_ssize_t
+) -> cython.int:
+    require(has_shape(points.shape, labels.shape[0], 4), "points must be N x 4 for N labels")
+    require(1 <= clusters <= MAX_COLORS, "there must be 1 to 256 clusters")
+    require(labels_below(labels, clusters), "a label has no cluster")
+    return 0
+
+
 def index_centers(
     centers: cython.const[cython.float][:, ::1], entries: cython.const[uchar][::1], out: cython.float[::1]
 ):
+    """Build in `out`, of TABLE_FLOATS, the search table for K×4 `centers` and their K palette `entries`.
+
+    Checks the shapes, with K from 1 to 256.
+    """
+    require(is_palette(centers.shape), "centers must be K x 4, with K from 1 to 256")
+    require(entries.shape[0] == centers.shape[0], "there must be an entry for each center")
+    require(out.shape[0] * sizeof(cython.float) == sizeof(Centers), "out must be TABLE_FLOATS long")
     table = cast(cython.pointer[Centers], address(out[0]))
     with cython.nogil:
         _index(table, centers)
@@ -119,6 +150,13 @@ def assign(
     labels: uchar[::1],
     gaps: cython.float[::1],
 ):
+    """Write for each of N×4 `points` the nearest of K×4 `centers` to `labels`, and its squared distance to `gaps`.
+
+    `labels` comes in as a guess; the result is exact. Checks the shapes, and that labels < K ≤ 256.
+    """
+    require(is_palette(centers.shape), "centers must be K x 4, with K from 1 to 256")
+    _check_labels(points, labels, centers.shape[0])
+    require(gaps.shape[0] == points.shape[0], "there must be a gap for each point")
     scratch: uchar[::1] = bytearray(sizeof(Centers))
     table = cast(cython.pointer[Centers], address(scratch[0]))
     with cython.nogil:
@@ -126,7 +164,7 @@ def assign(
         for i in range(points.shape[0]):
             p = address(points[i, 0])
             labels[i] = nearest(table, address(labels[i]), p[0], p[1], p[2], p[3])
-            gaps[i] = bits_float(gap_bits(address(table.plane[0][0]), 256, labels[i], p[0], p[1], p[2], p[3]))
+            gaps[i] = bits_float(gap_bits(address(table.plane[0][0]), MAX_COLORS, labels[i], p[0], p[1], p[2], p[3]))
 
 
 def iterate(
@@ -139,10 +177,19 @@ def iterate(
     tolerance: double,
     relaxation: double,
 ):
+    """Run Lloyd passes over N×4 `points` with N `weights`, and return the weighted squared error.
+
+    The K×4 `centers` and N `labels` change in place. The K×4 `free` is 1 for each coordinate that may move,
+    else 0. Checks the shapes, and that labels < K ≤ 256.
+    """
+    require(is_palette(centers.shape), "centers must be K x 4, with K from 1 to 256")
+    _check_labels(points, labels, centers.shape[0])
+    require(weights.shape[0] == points.shape[0], "there must be a weight for each point")
+    require(same_shape(free.shape, centers.shape), "free must have the shape of centers")
     scratch: uchar[::1] = bytearray(sizeof(Centers))
     table = cast(cython.pointer[Centers], address(scratch[0]))
-    sums = cython.declare(double[1024])
-    masses = cython.declare(double[256])
+    sums = cython.declare(double[PALETTE_FLOATS])
+    masses = cython.declare(double[MAX_COLORS])
     error: double = 0
     previous: double = 0
     done: cython.int
@@ -174,9 +221,8 @@ def iterate(
             for label in range(centers.shape[0]):
                 if masses[label] > 0:
                     for axis in range(4):
-                        step: double = (sums[4 * label + axis] / masses[label] - centers[label, axis]) * free[
-                            label, axis
-                        ]
+                        mean: double = sums[4 * label + axis] / masses[label]
+                        step: double = (mean - centers[label, axis]) * free[label, axis]
                         centers[label, axis] += step if settled else relaxation * step
                         error -= masses[label] * step * step
             if settled:
@@ -220,11 +266,19 @@ def measure(
     stale: cython.const[uchar][::1],
     shapes: cython.float[:, ::1],
 ):
+    """Describe those of K clusters of N×4 `points`, with N `weights` and `labels`, that are marked in `stale`.
+
+    Each one's row of `shapes`, at least K×10, gets its mass, the scatter along its principal axis, its mean and
+    that axis. Checks the shapes, and that labels < K ≤ 256.
+    """
+    _check_labels(points, labels, stale.shape[0])
+    require(weights.shape[0] == points.shape[0], "there must be a weight for each point")
+    require(shapes.shape[0] >= stale.shape[0] and shapes.shape[1] == SHAPE_FLOATS, "shapes must be at least K x 10")
     # Moments are taken about a member, so that a cluster of one color has exactly no spread.
-    anchors = cython.declare(cython.float[1024])
-    sums = cython.declare(double[1024])
-    scatters = cython.declare(cython.float[4096])
-    masses = cython.declare(double[256])
+    anchors = cython.declare(cython.float[PALETTE_FLOATS])
+    sums = cython.declare(double[PALETTE_FLOATS])
+    scatters = cython.declare(cython.float[SCATTER_FLOATS])
+    masses = cython.declare(double[MAX_COLORS])
     offset = cython.declare(cython.float[4])
     pulled = cython.declare(cython.float[4])
     label: cython.int
@@ -253,13 +307,13 @@ def measure(
                     scatter[4 * a + b] += pulled[a] * offset[b]
         for label in range(stale.shape[0]):
             if stale[label]:
-                shapes[label, 0], shapes[label, 1] = masses[label], 0
+                shapes[label, MASS], shapes[label, SCATTER] = masses[label], 0
             if stale[label] and masses[label] > 0:
                 for a in range(4):
-                    shapes[label, 2 + a] = anchors[4 * label + a] + sums[4 * label + a] / masses[label]
+                    shapes[label, MEAN + a] = anchors[4 * label + a] + sums[4 * label + a] / masses[label]
                     for b in range(4):
                         scatters[16 * label + 4 * a + b] -= sums[4 * label + a] * sums[4 * label + b] / masses[label]
-                shapes[label, 1] = _principal_axis(scatters + 16 * label, address(shapes[label, 6]))
+                shapes[label, SCATTER] = _principal_axis(scatters + 16 * label, address(shapes[label, AXIS]))
 
 
 def bisect(
@@ -268,13 +322,21 @@ def bisect(
     twins: cython.const[uchar][::1],
     labels: uchar[::1],
 ):
+    """Relabel, in place, those of N×4 `points` that lie beyond their cluster's mean along its axis.
+
+    They go to the cluster's twin among the K `twins`, which may be itself. `shapes` is from `measure`.
+    Checks the shapes, that labels < K ≤ 256, and that every cluster and twin has a row of `shapes`.
+    """
+    _check_labels(points, labels, twins.shape[0])
+    require(shapes.shape[0] >= twins.shape[0] and shapes.shape[1] == SHAPE_FLOATS, "shapes must be at least K x 10")
+    require(labels_below(twins, shapes.shape[0]), "a twin has no row in shapes")
     i: Py_ssize_t
     with cython.nogil:
         for i in range(points.shape[0]):
             label: cython.int = labels[i]
             p = address(points[i, 0])
-            mean = address(shapes[label, 2])
-            axis = address(shapes[label, 6])
+            mean = address(shapes[label, MEAN])
+            axis = address(shapes[label, AXIS])
             side: cython.float = ((p[0] - mean[0]) * axis[0] + (p[1] - mean[1]) * axis[1]) + (
                 (p[2] - mean[2]) * axis[2] + (p[3] - mean[3]) * axis[3]
             )
@@ -288,16 +350,27 @@ def merge_costs(
     partners: uchar[::1],
     costs: cython.float[::1],
 ):
+    """Lower each `movable` center's entry in `costs` to the error that merging into its cheapest partner would add.
+
+    `partners` gets that partner. `centers` is K×4 and the rest K long. Checks that, with K from 1 to 256.
+    """
+    require(is_palette(centers.shape), "centers must be K x 4, with K from 1 to 256")
+    require(
+        centers.shape[0] == masses.shape[0] == movable.shape[0] == partners.shape[0] == costs.shape[0],
+        "masses, movable, partners and costs must have an entry for each center",
+    )
     scratch: uchar[::1] = bytearray(sizeof(Centers))
     table = cast(cython.pointer[Centers], address(scratch[0]))
     slot: cython.int
     with cython.nogil:
         _index(table, centers)
         for i in range(centers.shape[0]):
+            if not movable[i]:
+                continue
             p = address(centers[i, 0])
-            for slot in range(NEIGHBORS * movable[i]):
+            for slot in range(NEIGHBORS):
                 other: cython.int = table.near_id[i][slot]
-                gap = bits_float(gap_bits(address(table.plane[0][0]), 256, other, p[0], p[1], p[2], p[3]))
+                gap = bits_float(gap_bits(address(table.plane[0][0]), MAX_COLORS, other, p[0], p[1], p[2], p[3]))
                 cost: cython.float = masses[i] * gap
                 if movable[other] and cost > 0:
                     cost *= masses[other] / (masses[i] + masses[other])

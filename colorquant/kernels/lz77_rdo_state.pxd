@@ -1,17 +1,27 @@
 cdef enum:
     WINDOW = 32768  # how far back deflate can copy from
     RING = 65536
-    SLOTS = 65792  # the ring, and then the palette
+    SLOTS = RING + 256  # the ring, and then the palette
     UNIT = 8192  # of a color coordinate, in the ring
     UNDECIDED = 32767  # a coordinate far from any color
     STRETCH = 64  # pixels decided at a time
+    STRETCH_FLOATS = 4 * STRETCH
     LANES = 512
+    LANE_GROUP = 8  # lanes come in whole vectors
     RUN_LANES = 4  # these come first
     FIXED_LANES = 8  # the runs, and then copies from the rows above
-    BUCKETS = 4352  # 256 by one color, and then 4,096 by four
+    TWO_ROWS_UP = 7  # the last of those
+    LOOSE_BUCKETS = 256  # of places, by one color
+    EXACT_BUCKETS = 4096  # by four
+    BUCKETS = LOOSE_BUCKETS + EXACT_BUCKETS
+    LONG_HOLD = 12  # this many held pixels in a row need no search
+    HOLD_LEAD = 4  # a stretch goes this far into them
+    COST_BITS = 0x7FFFFFFF - (LANES - 1)  # those of a float that leave room for a lane, without the sign
+    MOST_POSITIONS = 0x20000000  # so that four times any position fits an int
 
-# The cost of a new pixel, a run and a copy from above; any other copy costs more for each doubling of its distance.
-cdef struct Prices:
+# Bits times the rate-distortion lambda, for a new pixel, a run and a copy from above. Any other copy costs more
+# for each doubling of its distance.
+cdef struct BitCosts:
     float literal
     float run
     float above
@@ -69,4 +79,4 @@ cdef struct Search:
     int* places
     int depth[2]  # places a bucket, of each kind
     int turns[BUCKETS]
-    Prices prices
+    BitCosts bit_costs

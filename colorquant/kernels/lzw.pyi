@@ -1,17 +1,23 @@
-from colorquant.arrays import Bytes, Floats, Words
+from typing import Protocol
 
-def encode(
-    wanted: Bytes,
-    before: Bytes,
-    keep: int,
-    bits: int,
-    weights: Bytes,
-    leeway: tuple[()] | tuple[Words, Floats, Floats, Floats, int, float, Floats],
-    out: Bytes,
-) -> int:
-    """Write the code stream, at most two bytes a pixel plus 8, and return its size.
+from colorquant.arrays import Bytes, Floats, PackedRGBA
 
-    The symbol `keep`, unless -1, leaves a pixel as it was `before`. Pixels of weight 0 come out as
-    `wanted`. Others need `leeway`: source pixels, space, finder tables, palette points, clear index, the
-    weighted error worth a pixel's bits, and the feedback by channel. `wanted` ends up as what is shown.
-    """
+class _Lossy(Protocol):
+    @property
+    def pixels(self) -> PackedRGBA: ...
+    @property
+    def weights(self) -> Bytes: ...
+    @property
+    def space(self) -> Floats: ...
+    @property
+    def tables(self) -> Floats: ...
+    @property
+    def points(self) -> Floats: ...
+    @property
+    def transparent(self) -> int: ...
+    @property
+    def pixel_worth(self) -> float: ...
+    @property
+    def feedback(self) -> Floats: ...
+
+def encode(wanted: Bytes, before: Bytes, keep: int, bits: int, out: Bytes, lossy: _Lossy | None = None) -> int: ...

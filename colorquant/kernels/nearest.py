@@ -2,23 +2,21 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, uchar, uint
+from cython.cimports.colorquant.kernels.checks import checked_space, checked_tables, palette_size, require
+from cython.cimports.colorquant.kernels.constants import COSINE, EUCLIDEAN, FEW, MANHATTAN
 from cython.cimports.colorquant.kernels.shared import (
     BLOCK,
     BLOCK_FLOATS,
+    GUESSES,
     OPAQUE,
     Centers,
     Space,
     convert_block,
+    guess_cell,
     nearest,
-    scatter,
 )
 from cython.cimports.libc.math import fabsf, sqrtf
 from cython.cimports.libc.string import memset
-
-MANHATTAN = cython.declare(cython.int, 1)
-COSINE = cython.declare(cython.int, 2)
-# Up to this many entries, comparing a whole block with each beats searching pixel by pixel.
-FEW = cython.declare(cython.int, 48)
 
 
 @cython.cfunc
@@ -112,7 +110,7 @@ def _search(
                 out[x] = out[x] if colors[x] >> 24 == OPAQUE else others[x]
         return
     for x in range(count):
-        cells[x] = scatter(colors[x] & cast(uint, 0xF8F8F8F8)) >> 17 << 1 | (colors[x] >> 24 != OPAQUE)
+        cells[x] = guess_cell(colors[x])
     for x in range(count):
         table = tables + (cells[x] & 1)
         found: cython.int = nearest(
@@ -129,19 +127,27 @@ def _search(
 def map_nearest(
     pixels: cython.const[uint][::1],
     space: cython.const[cython.float][::1],
-    finder: cython.const[cython.float][:, ::1],
-    clear: cython.int,
+    tables: cython.const[cython.float][:, ::1],
+    transparent: cython.int,
     distance: cython.int,
     out: uchar[::1],
 ):
+    """Write to `out` the nearest entry of each of N `pixels`. Those that are 0 get `transparent`, unless it is -1.
+
+    `distance` is 0 for Euclidean, 1 for Manhattan and 2 for cosine. Checks the shapes and both numbers.
+    """
+    color_space, table_pair = checked_space(space), checked_tables(tables)
+    require(out.shape[0] == pixels.shape[0], "out must be as long as pixels")
+    require(-1 <= transparent < palette_size(table_pair), "transparent must be -1 or an entry")
+    require(EUCLIDEAN <= distance <= COSINE, "distance must be 0, 1 or 2")
     colors = cython.declare(uint[BLOCK])
     found = cython.declare(cython.int[BLOCK])
     runs = cython.declare(uchar[BLOCK])
-    guesses = cython.declare(uchar[65536])
+    guesses = cython.declare(uchar[GUESSES])
     start: Py_ssize_t = 0
     x: cython.int
     with cython.nogil:
-        memset(guesses, 0, 65536)
+        memset(guesses, 0, GUESSES)
         while start < pixels.shape[0]:
             size: cython.int = min(pixels.shape[0] - start, cast(Py_ssize_t, BLOCK))
             block = address(pixels[start])
@@ -160,19 +166,10 @@ def map_nearest(
             else:
                 for x in range(count):
                     colors[x] = block[x]
-            tables = cast(cython.pointer[Centers], address(finder[0, 0]))
-            _search(
-                cast(cython.pointer[Space], address(space[0])),
-                tables,
-                distance,
-                colors,
-                count,
-                guesses,
-                found,
-            )
-            if clear >= 0:
+            _search(color_space, table_pair, distance, colors, count, guesses, found)
+            if transparent >= 0:
                 for x in range(count):
-                    found[x] = found[x] if colors[x] else clear
+                    found[x] = found[x] if colors[x] else transparent
             if count == 1:
                 memset(indices, found[0], size)
             elif by_runs:

@@ -2,6 +2,8 @@
 
 import cython
 from cython import Py_ssize_t, address, short, uchar
+from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, indices_below, require
+from cython.cimports.colorquant.kernels.constants import ADAPTIVE, AVERAGE, MAX_STEP, NONE, PAETH, SUB, UP
 from cython.cimports.libc.string import memcpy
 
 Row = cython.typedef(cython.p_const_uchar)
@@ -25,8 +27,8 @@ def _paeth(left: cython.int, up: cython.int, corner: cython.int) -> cython.int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _undo_paeth(row: cython.pointer[uchar], above: Row, size: Py_ssize_t, step: cython.int) -> cython.void:
-    left = cython.declare(cython.int[8])
-    corner = cython.declare(cython.int[8])
+    left = cython.declare(cython.int[MAX_STEP])
+    corner = cython.declare(cython.int[MAX_STEP])
     channel: cython.int
     x: Py_ssize_t = 0
     for channel in range(step):
@@ -46,22 +48,38 @@ def _undo_paeth(row: cython.pointer[uchar], above: Row, size: Py_ssize_t, step: 
 @cython.exceptval(check=False)
 def _undo(kind: cython.int, row: cython.pointer[uchar], above: Row, size: Py_ssize_t, step: cython.int) -> cython.void:
     x: Py_ssize_t
-    if kind == 1:
+    if kind == SUB:
         for x in range(step, size):
             row[x] += row[x - step]
-    elif kind == 2:
+    elif kind == UP:
         for x in range(size):
             row[x] += above[x]
-    elif kind == 3:
+    elif kind == AVERAGE:
         for x in range(step):
             row[x] += above[x] >> 1
         for x in range(step, size):
             row[x] += (row[x - step] + above[x]) >> 1
-    elif kind == 4:
+    elif kind == PAETH:
         _undo_paeth(row, above, size, step)
 
 
+@cython.cfunc
+@cython.exceptval(-1)
+def _check_rows(count: Py_ssize_t, size: Py_ssize_t, step: cython.int) -> cython.int:
+    require(count > 0 and size > 0, "rows is empty")
+    require(1 <= step <= MAX_STEP, "step must be 1 to 8")
+    require(size % step == 0, "rows must hold whole pixels")
+    return 0
+
+
 def unfilter(rows: uchar[:, ::1], step: cython.int):
+    """Undo the filters in place. Each of `rows` is its filter type and then whole pixels of `step` bytes.
+
+    Checks that, with 1 to 8 bytes a pixel and types from 0 to 4.
+    """
+    _check_rows(rows.shape[0], rows.shape[1] - 1, step)
+    for y in range(rows.shape[0]):
+        require(rows[y, 0] <= PAETH, "a row has an unknown filter type")
     size: Py_ssize_t = rows.shape[1] - 1
     zeros: cython.const[uchar][::1] = bytes(size)
     above: Row = address(zeros[0])
@@ -86,18 +104,18 @@ def _apply(
 ) -> cython.void:
     x: Py_ssize_t
     memcpy(out, row, size)
-    if kind == 1:
+    if kind == SUB:
         for x in range(step, size):
             out[x] -= row[x - step]
-    elif kind == 2:
+    elif kind == UP:
         for x in range(size):
             out[x] -= above[x]
-    elif kind == 3:
+    elif kind == AVERAGE:
         for x in range(step):
             out[x] -= above[x] >> 1
         for x in range(step, size):
             out[x] -= (row[x - step] + above[x]) >> 1
-    elif kind == 4:
+    elif kind == PAETH:
         for x in range(step):
             out[x] -= above[x]
         for x in range(step, size):
@@ -105,6 +123,14 @@ def _apply(
 
 
 def filter_rows(rows: cython.const[uchar][:, ::1], kind: cython.int, step: cython.int, out: uchar[:, ::1]):
+    """Write each of the H×N `rows`, filtered and behind its filter type, to the H×(N + 1) `out`.
+
+    `kind` is a type from 0 to 4, or 5 to take the smallest residuals row by row. Checks that, the shapes, and that
+    rows are whole pixels of `step` bytes, from 1 to 8.
+    """
+    _check_rows(rows.shape[0], rows.shape[1], step)
+    require(NONE <= kind <= ADAPTIVE, "kind must be 0 to 5")
+    require(has_shape(out.shape, rows.shape[0], rows.shape[1] + 1), "out must be H x (N + 1)")
     size: Py_ssize_t = rows.shape[1]
     zeros: cython.const[uchar][::1] = bytes(size)
     above: Row = address(zeros[0])
@@ -115,14 +141,14 @@ def filter_rows(rows: cython.const[uchar][:, ::1], kind: cython.int, step: cytho
         for y in range(rows.shape[0]):
             row: Row = address(rows[y, 0])
             filtered = address(out[y, 1])
-            if kind == 5:
-                for trial in range(5):
+            if kind == ADAPTIVE:
+                for trial in range(ADAPTIVE):
                     _apply(trial, row, above, filtered, size, step)
                     total: Py_ssize_t = 0
                     for x in range(size):
                         residual: short = filtered[x]
                         total += min(residual, 256 - residual)
-                    if trial == 0 or total < least:
+                    if trial == NONE or total < least:
                         best, least = trial, total
             out[y, 0] = best
             _apply(best, row, above, filtered, size, step)
@@ -130,6 +156,14 @@ def filter_rows(rows: cython.const[uchar][:, ::1], kind: cython.int, step: cytho
 
 
 def pack_bits(indices: cython.const[uchar][:, ::1], depth: cython.int, out: uchar[:, ::1]):
+    """Pack H×W `indices` into `out` at `depth` bits a pixel, leftmost first, each row padded to a whole byte.
+
+    Checks the shapes, that the depth is 1, 2 or 4, and that every index fits in it.
+    """
+    require(depth in (1, 2, 4), "depth must be 1, 2 or 4")
+    require(has_pixels(indices.shape), "indices is empty")
+    require(has_shape(out.shape, indices.shape[0], (indices.shape[1] * depth + 7) // 8), "out must fit the packed rows")
+    require(indices_below(indices, 1 << depth), "an index does not fit in depth bits")
     width: Py_ssize_t = indices.shape[1]
     group: cython.int = 8 // depth
     with cython.nogil:

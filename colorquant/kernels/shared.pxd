@@ -2,15 +2,20 @@
 
 cdef enum:
     NEIGHBORS = 16
-    BLOCK = 256
-    BLOCK_FLOATS = 1024
+    BLOCK = 256  # pixels converted at a time
+    BLOCK_FLOATS = 4 * BLOCK
     OPAQUE = 255
+    MAX_COLORS = 256
+    PALETTE_FLOATS = 4 * MAX_COLORS
+    TABLE_PAIR_ENTRIES = 2 * MAX_COLORS
+    GUESSES = 65536  # the cells of `guess_cell`
+    INT_LIMIT = 0x7FFFFFFF
 
 cdef union Bits:
     float real
     int whole
 
-# The layout of `color.Space.table`.
+# The layout of a color space's table.
 cdef struct Space:
     float decode[256]
     float mix[3][3]
@@ -18,15 +23,15 @@ cdef struct Space:
     float cube_root
     float axes[3][3]
     float origin[3]
-    float clear[4]
+    float transparent[4]
 
 # Up to 256 centers, planar, each with its nearest fellows, so that a good guess needs few comparisons.
 cdef struct Centers:
-    float plane[4][256]
-    float near[256][4][NEIGHBORS]
-    float reach[256]
-    unsigned char near_id[256][NEIGHBORS]
-    unsigned char entry[256]
+    float plane[4][MAX_COLORS]
+    float near[MAX_COLORS][4][NEIGHBORS]
+    float reach[MAX_COLORS]
+    unsigned char near_id[MAX_COLORS][NEIGHBORS]
+    unsigned char entry[MAX_COLORS]
     int count
     int width
 
@@ -60,7 +65,7 @@ cdef inline void convert_block(
     """Write the four coordinates of up to BLOCK pixels to planes that lie `stride` apart."""
     cdef float rgb[3][BLOCK]
     cdef float cone[3][BLOCK]
-    cdef float first, second, third, offset, clear, alpha
+    cdef float first, second, third, offset, transparent, alpha
     cdef unsigned int common = 0xFFFFFFFFU
     cdef int x, c
     for x in range(count):
@@ -83,10 +88,10 @@ cdef inline void convert_block(
         out[3 * stride + x] = 0
     if common >> 24 != OPAQUE:
         for c in range(4):
-            clear = space.clear[c]
+            transparent = space.transparent[c]
             for x in range(count):
                 alpha = <float><int>(pixels[x] >> 24) / <float>255
-                out[c * stride + x] = alpha * out[c * stride + x] + (<float>1 - alpha) * clear
+                out[c * stride + x] = alpha * out[c * stride + x] + (<float>1 - alpha) * transparent
 
 
 cdef inline void convert_row(
@@ -113,7 +118,7 @@ cdef inline int nearest_neighbor(
 ) noexcept nogil:
     """Search around `guess`. Returns the squared distance's bits, with the neighbor's slot in the low four."""
     cdef const float* plane = &centers.near[guess][0][0]
-    cdef int best = 0x7FFFFFFF
+    cdef int best = INT_LIMIT
     cdef int slot
     # `width` is always NEIGHBORS, but compilers unroll a constant count instead of vectorizing it.
     for slot in range(centers.width & -NEIGHBORS):
@@ -122,17 +127,17 @@ cdef inline int nearest_neighbor(
 
 
 cdef inline int nearest_of_all(const Centers* centers, float p0, float p1, float p2, float p3) noexcept nogil:
-    cdef int gaps[256]
-    cdef int least = 0x7FFFFFFF
+    cdef int gaps[MAX_COLORS]
+    cdef int least = INT_LIMIT
     cdef int best = 255
     cdef int padded = (centers.count + 7) & -8
     cdef int i
     for i in range(padded):
-        gaps[i] = gap_bits(&centers.plane[0][0], 256, i, p0, p1, p2, p3)
+        gaps[i] = gap_bits(&centers.plane[0][0], MAX_COLORS, i, p0, p1, p2, p3)
         least = min(least, gaps[i])
     for i in range(padded):
         best = min(best, i | ((least - gaps[i]) >> 31 & 255))
-    return best
+    return min(best, centers.count - 1)  # the padding is nearest to a point that is absurdly far out
 
 
 cdef inline int nearest(
@@ -163,3 +168,8 @@ cdef inline float luma(unsigned int color) noexcept nogil:
 cdef inline unsigned int scatter(unsigned int key) noexcept nogil:
     """Fibonacci hashing: use the high bits."""
     return key * 0x9E3779B1U
+
+
+cdef inline unsigned int guess_cell(unsigned int color) noexcept nogil:
+    """Where to keep the guess for colors like this one. Odd if it is translucent."""
+    return scatter(color & 0xF8F8F8F8U) >> 17 << 1 | (color >> 24 != OPAQUE)

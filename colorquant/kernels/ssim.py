@@ -2,6 +2,23 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, double, uint
+from cython.cimports.colorquant.kernels.checks import (
+    has_pixels,
+    has_planes,
+    has_shape,
+    is_contiguous,
+    require,
+    same_shape,
+)
+from cython.cimports.colorquant.kernels.constants import (
+    FOUR_ROWS,
+    OPSIN_FLOATS,
+    PADDED_TILE,
+    RADIUS,
+    SIX_ROWS,
+    THREE_ROWS,
+    TILE,
+)
 from cython.cimports.colorquant.kernels.shared import cube_root
 from cython.cimports.libc.math import fabsf
 from cython.cimports.libc.string import memcmp, memset
@@ -9,7 +26,20 @@ from cython.cimports.libc.string import memcmp, memset
 Floats = cython.typedef(cython.p_float)
 
 
+@cython.cfunc
+@cython.exceptval(-1)
+def _check_light(light: cython.const[cython.float][:, :, :]) -> cython.int:
+    require(light.shape[0] == 3 and light.shape[1] > 0 and light.shape[2] > 0, "light must be 3 x H x W, not empty")
+    require(is_contiguous(light.shape[2], light.strides[2], cython.sizeof(cython.float)), "rows must be contiguous")
+    return 0
+
+
 def same(first: cython.const[uint][:, :], second: cython.const[uint][:, :]):
+    """Whether two H×W tiles are equal. Checks the shapes, and that each row is contiguous."""
+    require(has_pixels(first.shape), "the tiles are empty")
+    require(same_shape(second.shape, first.shape), "the tiles must have one shape")
+    require(is_contiguous(first.shape[1], first.strides[1], cython.sizeof(uint)), "rows must be contiguous")
+    require(is_contiguous(second.shape[1], second.strides[1], cython.sizeof(uint)), "rows must be contiguous")
     differs: cython.int = 0
     with cython.nogil:
         for y in range(first.shape[0]):
@@ -22,6 +52,14 @@ def same(first: cython.const[uint][:, :], second: cython.const[uint][:, :]):
 def to_light(
     pixels: cython.const[uint][:, :], decode: cython.const[cython.float][:, ::1], out: cython.float[:, :, ::1]
 ):
+    """Write the linear light of H×W `pixels` to the 3×H×W `out`. The 256×256 `decode` is indexed by alpha and level.
+
+    Checks the shapes, and that each row of `pixels` is contiguous.
+    """
+    require(has_pixels(pixels.shape), "pixels is empty")
+    require(is_contiguous(pixels.shape[1], pixels.strides[1], cython.sizeof(uint)), "rows must be contiguous")
+    require(has_shape(decode.shape, 256, 256), "decode must be 256 x 256")
+    require(has_planes(out.shape, 3, pixels.shape[0], pixels.shape[1]), "out must be 3 x H x W")
     table = address(decode[0, 0])
     with cython.nogil:
         for y in range(pixels.shape[0]):
@@ -38,6 +76,16 @@ def to_light(
 
 
 def halve(planes: cython.const[cython.float][:, :, :], out: cython.float[:, :, :]):
+    """Average 2×2 blocks of the 3×H×W `planes` into the 3×⌈H/2⌉×⌈W/2⌉ `out`. An odd last row or column counts twice.
+
+    Checks the shapes, and that each row is contiguous.
+    """
+    _check_light(planes)
+    _check_light(out)
+    require(
+        has_planes(out.shape, 3, (planes.shape[1] + 1) // 2, (planes.shape[2] + 1) // 2),
+        "out must be half the size of planes, rounded up",
+    )
     pairs: Py_ssize_t = planes.shape[2] // 2
     with cython.nogil:
         for channel in range(3):
@@ -63,7 +111,7 @@ def _opsin_row(
     stride: Py_ssize_t,
 ) -> cython.void:
     """Write Y, X and B, as many as `channels`. `opsin` is three rows of cone mix and bias, then of axis and offset."""
-    cones = cython.declare(cython.float[1536])
+    cones = cython.declare(cython.float[THREE_ROWS])
     width: Py_ssize_t = light.shape[2]
     red, green, blue = address(light[0, y, 0]), address(light[1, y, 0]), address(light[2, y, 0])
     c: cython.int
@@ -71,14 +119,14 @@ def _opsin_row(
         r, g, b, bias = opsin[4 * c], opsin[4 * c + 1], opsin[4 * c + 2], opsin[4 * c + 3]
         if c < 2 or channels == 3:
             for x in range(width):
-                cones[512 * c + x] = cube_root(r * red[x] + g * green[x] + b * blue[x] + bias)
+                cones[TILE * c + x] = cube_root(r * red[x] + g * green[x] + b * blue[x] + bias)
     for c in range(channels):
         r, g, b, bias = opsin[12 + 4 * c], opsin[13 + 4 * c], opsin[14 + 4 * c], opsin[15 + 4 * c]
         for x in range(width):
-            out[c * stride + x] = r * cones[x] + g * cones[512 + x] + bias
+            out[c * stride + x] = r * cones[x] + g * cones[TILE + x] + bias
         if c == 2:
             for x in range(width):
-                out[c * stride + x] += b * cones[1024 + x]
+                out[c * stride + x] += b * cones[2 * TILE + x]
 
 
 @cython.cfunc
@@ -98,8 +146,8 @@ def _blur(middle: Floats, step: Py_ssize_t, taps: cython.p_const_float, out: Flo
 @cython.nogil
 @cython.exceptval(check=False)
 def _add_errors(first: Floats, second: Floats, blurs: Floats, count: Py_ssize_t, totals: Floats) -> cython.void:
-    """Add the three error maps and their fourth powers to six rows of totals, all rows 512 apart."""
-    errors = cython.declare(cython.float[1536])
+    """Add the three error maps and their fourth powers to six rows of totals, all rows TILE apart."""
+    errors = cython.declare(cython.float[THREE_ROWS])
     one: cython.float = 1
     zero: cython.float = 0
     steadying: cython.float = 0.0009
@@ -107,7 +155,7 @@ def _add_errors(first: Floats, second: Floats, blurs: Floats, count: Py_ssize_t,
     tiny: cython.float = 1e-12
     kind: cython.int
     for x in range(count):
-        mean, other, squares, gaps = blurs[x], blurs[512 + x], blurs[1024 + x], blurs[1536 + x]
+        mean, other, squares, gaps = blurs[x], blurs[TILE + x], blurs[2 * TILE + x], blurs[3 * TILE + x]
         shift: cython.float = (mean - other) * (mean - other)
         # SSIM by way of the difference's variance, which needs one blur fewer than the covariance.
         scale: cython.float = one / (squares - mean * mean - other * other + steadying)
@@ -119,12 +167,12 @@ def _add_errors(first: Floats, second: Floats, blurs: Floats, count: Py_ssize_t,
         errors[x] = error + noise * noise / (noise + 4 * error + tiny)
         edge: cython.float = fabsf(first[x] - mean)
         change: cython.float = (fabsf(second[x] - other) - edge) / (one + edge)
-        errors[512 + x], errors[1024 + x] = max(change, zero), max(-change, zero)
+        errors[TILE + x], errors[2 * TILE + x] = max(change, zero), max(-change, zero)
     for kind in range(3):
         for x in range(count):
-            square: cython.float = errors[512 * kind + x] * errors[512 * kind + x]
-            totals[512 * kind + x] += errors[512 * kind + x]
-            totals[512 * (kind + 3) + x] += square * square
+            square: cython.float = errors[TILE * kind + x] * errors[TILE * kind + x]
+            totals[TILE * kind + x] += errors[TILE * kind + x]
+            totals[TILE * (kind + 3) + x] += square * square
 
 
 def compare(
@@ -137,6 +185,13 @@ def compare(
     scratch: cython.float[:, :, :, ::1],
     sums: double[:, ::1],
 ):
+    """Add up the errors within `box` (top, bottom, left, right) of two 3×H×W tiles of light.
+
+    For each of Y, X and B up to `channels`, a row of `sums` gains SSIM error, added edges and lost edges, then the
+    same to the fourth power. `opsin` is 24 long (see `_opsin_row`), and the 5 `taps` go from the middle out.
+    `scratch` is (channels + 1)×2×(H + 8)×W. Checks the shapes, that each row of the tiles is contiguous, that
+    W ≤ 512, and that the box lies within the tiles.
+    """
     top: Py_ssize_t
     bottom: Py_ssize_t
     left: Py_ssize_t
@@ -144,35 +199,52 @@ def compare(
     top, bottom, left, right = box
     height: Py_ssize_t = original.shape[1]
     width: Py_ssize_t = original.shape[2]
+    _check_light(original)
+    _check_light(distorted)
+    require(has_planes(distorted.shape, 3, height, width), "the tiles must have one shape")
+    require(width <= TILE, "a tile must be at most 512 wide")
+    require(0 <= top <= bottom <= height and 0 <= left <= right <= width, "box must lie within the tiles")
+    require(1 <= channels <= 3, "channels must be 1 to 3")
+    require(opsin.shape[0] == OPSIN_FLOATS, "opsin must be 24 long")
+    require(taps.shape[0] == RADIUS + 1, "there must be 5 taps")
+    require(
+        has_planes(scratch.shape, channels + 1, 2, height + 2 * RADIUS) and scratch.shape[3] == width,
+        "scratch must be (channels + 1) x 2 x (H + 8) x W",
+    )
+    require(sums.shape[0] >= channels and sums.shape[1] == 6, "sums must have a row of 6 for each channel")
     stride: Py_ssize_t = scratch.shape[3]
     plane: Py_ssize_t = scratch.shape[2] * stride
-    padded = cython.declare(cython.float[520])
-    blurs = cython.declare(cython.float[2048])
-    totals = cython.declare(cython.float[3072])
+    padded = cython.declare(cython.float[PADDED_TILE])
+    blurs = cython.declare(cython.float[FOUR_ROWS])
+    totals = cython.declare(cython.float[SIX_ROWS])
     c: cython.int
     kind: cython.int
     with cython.nogil:
         # Planes have four rows of zeros above and below: that is how the reference treats the borders.
         for kind in range(2 * channels + 2):
-            memset(address(scratch[kind >> 1, kind & 1, 0, 0]), 0, 16 * stride)
-            memset(address(scratch[kind >> 1, kind & 1, height + 4, 0]), 0, 16 * stride)
-        memset(padded, 0, 4 * 520)
+            memset(address(scratch[kind >> 1, kind & 1, 0, 0]), 0, RADIUS * stride * cython.sizeof(cython.float))
+            memset(
+                address(scratch[kind >> 1, kind & 1, height + RADIUS, 0]),
+                0,
+                RADIUS * stride * cython.sizeof(cython.float),
+            )
+        memset(padded, 0, cython.sizeof(padded))
         for y in range(height):
-            _opsin_row(original, y, address(opsin[0]), channels, address(scratch[0, 0, y + 4, 0]), 2 * plane)
-            _opsin_row(distorted, y, address(opsin[0]), channels, address(scratch[0, 1, y + 4, 0]), 2 * plane)
+            _opsin_row(original, y, address(opsin[0]), channels, address(scratch[0, 0, y + RADIUS, 0]), 2 * plane)
+            _opsin_row(distorted, y, address(opsin[0]), channels, address(scratch[0, 1, y + RADIUS, 0]), 2 * plane)
         for c in range(channels):
-            first, second = address(scratch[c, 0, 4, 0]), address(scratch[c, 1, 4, 0])
-            squares, gaps = address(scratch[channels, 0, 4, 0]), address(scratch[channels, 1, 4, 0])
+            first, second = address(scratch[c, 0, RADIUS, 0]), address(scratch[c, 1, RADIUS, 0])
+            squares, gaps = address(scratch[channels, 0, RADIUS, 0]), address(scratch[channels, 1, RADIUS, 0])
             for x in range(height * stride):
                 squares[x] = first[x] * first[x] + second[x] * second[x]
                 gaps[x] = (first[x] - second[x]) * (first[x] - second[x])
-            memset(totals, 0, 4 * 3072)
+            memset(totals, 0, cython.sizeof(totals))
             for y in range(top, bottom):
                 for kind in range(4):
-                    source = address(scratch[c if kind < 2 else channels, kind & 1, y + 4, 0])
-                    _blur(source, stride, address(taps[0]), padded + 4, width)
-                    _blur(padded + 4 + left, 1, address(taps[0]), blurs + 512 * kind, right - left)
+                    source = address(scratch[c if kind < 2 else channels, kind & 1, y + RADIUS, 0])
+                    _blur(source, stride, address(taps[0]), padded + RADIUS, width)
+                    _blur(padded + RADIUS + left, 1, address(taps[0]), blurs + TILE * kind, right - left)
                 _add_errors(first + y * stride + left, second + y * stride + left, blurs, right - left, totals)
             for kind in range(6):
                 for x in range(right - left):
-                    sums[c, kind] += cast(double, totals[512 * kind + x])
+                    sums[c, kind] += cast(double, totals[TILE * kind + x])

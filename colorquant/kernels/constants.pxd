@@ -1,0 +1,87 @@
+# Sizes and codes of single kernels. They are here because only an enum is a constant to the C compiler,
+# and pure-Python mode cannot declare one.
+
+# dbs
+cdef enum:
+    BORDER = 8  # of a field, on every side
+    FILTER_SIDE = 2 * BORDER
+    FILTER_AREA = FILTER_SIDE * FILTER_SIDE
+    FILTER_FLOATS = 4 * FILTER_AREA  # a filter for each channel
+    BLUR_TAPS = 8  # from the middle out
+    SPAN = 512  # pixels of a row that are blurred at a time
+    PADDED_SPAN = SPAN + 2 * BORDER
+
+# deflate_blocks, from RFC 1951
+cdef enum:
+    STORED_BLOCK = 0
+    FIXED_BLOCK = 1
+    DYNAMIC_BLOCK = 2
+    END_OF_BLOCK = 256
+    LITERAL_CODES = 288  # with the lengths of copies
+    DISTANCE_CODES = 32
+    ALL_CODES = LITERAL_CODES + DISTANCE_CODES
+    LENGTH_CODES = 19  # the alphabet in which a dynamic block gives its code lengths
+    REPEAT_LAST = 16
+    FEW_ZEROS = 17
+    MANY_ZEROS = 18
+    HUFFMAN_ENTRIES = 32768  # a code has at most 15 bits
+
+# diffusion
+cdef enum:
+    DIFFUSION_TAPS = 6
+    MIXTURE_SIZE = 16  # the most entries in a mixture
+    PROJECT_STEPS = 64
+    ORDER_STEPS = 20
+
+# histogram
+cdef enum:
+    CELLS = 16384  # 16×16×16 colors in 4 ranges of alpha, of which the last is 255 alone
+    CELLS_AND_RUNS = CELLS + 1  # whole runs get a cell of their own
+    AMOUNTS = 3  # for each color: pixels, weighted pixels, and pixels on a slope
+    MOST_SLOTS = 0x40000000
+
+# lloyd
+cdef enum:
+    SCATTER_FLOATS = 4096  # a 4×4 matrix for each cluster
+    SORT_COLUMNS = 32
+    # The columns of a cluster's shape
+    MASS = 0
+    SCATTER = 1
+    MEAN = 2
+    AXIS = 6
+    SHAPE_FLOATS = 10
+
+# lzw
+cdef enum:
+    MAX_CODE_BITS = 12
+    MAX_CODES = 4096  # and so no string is longer
+    NEAR_ROOTS = 6  # entries near to a pixel that a string may start with
+    MAX_ROOTS = NEAR_ROOTS + 2  # and the wanted one, and `keep`
+    REVIEW_BYTES = 256  # between two judgments of a full dictionary
+
+# nearest
+cdef enum:
+    EUCLIDEAN = 0
+    MANHATTAN = 1
+    COSINE = 2
+    FEW = 48  # up to this many entries, comparing a whole block with each beats searching pixel by pixel
+
+# png_filters
+cdef enum:
+    NONE = 0
+    SUB = 1
+    UP = 2
+    AVERAGE = 3
+    PAETH = 4
+    ADAPTIVE = 5  # not PNG's: the best of the others, row by row
+    MAX_STEP = 8  # bytes a pixel
+
+# ssim
+cdef enum:
+    TILE = 512  # the widest tile, and the distance between the rows of each buffer
+    RADIUS = 4  # of the blur
+    PADDED_TILE = TILE + 2 * RADIUS
+    THREE_ROWS = 3 * TILE
+    FOUR_ROWS = 4 * TILE
+    SIX_ROWS = 6 * TILE
+    OPSIN_FLOATS = 24
