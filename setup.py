@@ -23,6 +23,8 @@ DIRECTIVES = {
 # CPython's -fwrapv blocks vectorization. Fused multiply-adds would make results differ between builds.
 UNIX_FLAGS = ["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
+# Cython's memoryview support, which is larger than any kernel. They all share this one copy.
+RUNTIME = "colorquant.kernels._runtime"
 
 
 class BuildKernels(build_ext):
@@ -50,11 +52,15 @@ class BuildKernels(build_ext):
 
 sources = sorted(path for path in Path("colorquant/kernels").glob("*.py") if path.stem != "__init__")
 kernels = cythonize(
-    [Extension(f"colorquant.kernels.{path.stem}", [path.as_posix()]) for path in sources],
+    [Extension(f"colorquant.kernels.{path.stem}", [path.as_posix()]) for path in sources]
+    + [Extension(RUNTIME, ["colorquant/kernels/_runtime.c"])],
     compiler_directives=DIRECTIVES,
+    shared_utility_qualified_name=RUNTIME,
     build_dir="build/checked" if CHECKED else "build/cython",
 )
 if sysconfig.get_platform().endswith(("x86_64", "amd64")) and "arm64" not in os.environ.get("ARCHFLAGS", ""):
-    kernels += [Extension(k.name.replace(".kernels.", ".kernels.avx2."), k.sources) for k in kernels]
+    kernels += [
+        Extension(k.name.replace(".kernels.", ".kernels.avx2."), k.sources) for k in kernels if k.name != RUNTIME
+    ]
 
 setup(ext_modules=kernels, cmdclass={"build_ext": BuildKernels})

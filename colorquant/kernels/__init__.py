@@ -17,7 +17,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from numpy._core._multiarray_umath import __cpu_features__
 
 _folder = __path__[0]
-if not any(os.path.exists(os.path.join(_folder, "convert" + suffix)) for suffix in EXTENSION_SUFFIXES):
+if not any(os.path.exists(os.path.join(_folder, "_runtime" + suffix)) for suffix in EXTENSION_SUFFIXES):
     raise ImportError(
         "colorquant's kernels are not compiled for this Python: "
         f"run `pip install .` in {os.path.dirname(os.path.dirname(_folder))}"
