@@ -4,39 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from colorquant.batch import Outcome as Outcome
-    from colorquant.batch import process as process
+    from colorquant import plots as plots
+    from colorquant.api import Scorer as Scorer
+    from colorquant.api import compress as compress
+    from colorquant.api import elbow as elbow
+    from colorquant.api import extract_palette as extract_palette
+    from colorquant.api import quantize as quantize
+    from colorquant.api import score as score
+    from colorquant.batch.library import process as process
+    from colorquant.batch.outcome import Outcome as Outcome
     from colorquant.cluster.textbook import kmeans as kmeans
-    from colorquant.compression import Compressed as Compressed
-    from colorquant.compression import compress as compress
+    from colorquant.compression.result import Compressed as Compressed
     from colorquant.errors import ColorquantError as ColorquantError
-    from colorquant.extraction import elbow as elbow
-    from colorquant.extraction import extract_palette as extract_palette
-    from colorquant.indexed import IndexedAnimation as IndexedAnimation
-    from colorquant.indexed import IndexedImage as IndexedImage
-    from colorquant.metric import Scorer as Scorer
-    from colorquant.metric import score as score
+    from colorquant.errors import UsageError as UsageError
+    from colorquant.image import IndexedAnimation as IndexedAnimation
+    from colorquant.image import IndexedImage as IndexedImage
     from colorquant.palette import Palette as Palette
-    from colorquant.pipeline import quantize as quantize
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the command can answer --help and set up BLAS before numpy starts.
 _HOMES = {
     "ColorquantError": "errors",
-    "Compressed": "compression",
-    "IndexedAnimation": "indexed",
-    "IndexedImage": "indexed",
-    "Outcome": "batch",
+    "Compressed": "compression.result",
+    "IndexedAnimation": "image",
+    "IndexedImage": "image",
+    "Outcome": "batch.outcome",
     "Palette": "palette",
-    "Scorer": "metric",
-    "compress": "compression",
-    "elbow": "extraction",
-    "extract_palette": "extraction",
+    "Scorer": "api",
+    "UsageError": "errors",
+    "compress": "api",
+    "elbow": "api",
+    "extract_palette": "api",
     "kmeans": "cluster.textbook",
-    "process": "batch",
-    "quantize": "pipeline",
-    "score": "metric",
+    "process": "batch.library",
+    "quantize": "api",
+    "score": "api",
 }
 
 if not TYPE_CHECKING:

@@ -1,4 +1,11 @@
-"""The exceptions that colorquant raises."""
+"""What colorquant raises and warns of.
+
+A message names an option by its keyword in backquotes, as in `max_pixels`. The command shows that as a flag.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class ColorquantError(Exception):
@@ -7,3 +14,26 @@ class ColorquantError(Exception):
 
 class UsageError(ColorquantError):
     """An option has a wrong value or contradicts another."""
+
+
+class FormatWarning(str):
+    """A warning about what a format cannot hold. It is the same for every file, so a report gives it once."""
+
+
+def cause(error: BaseException) -> str:
+    """What went wrong, as the end of a sentence."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror[0].lower() + error.strerror[1:]
+    return str(error)
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put a path in front of whatever goes wrong with its file."""
+    prefix = f"{os.fsdecode(subject)}: " if isinstance(subject, str | os.PathLike) else ""
+    try:
+        yield
+    except UsageError:
+        raise
+    except (ColorquantError, OSError) as error:
+        raise ColorquantError(prefix + cause(error)) from error

@@ -1,54 +1,90 @@
-"""Every option, defined and checked once for the command and the library."""
+"""Every option, with its default, its check and its help, for the command and the library alike."""
 
-import re
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
-from numbers import Integral, Real
-from typing import Any, Literal
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from colorquant.errors import UsageError
+from colorquant.values import byte_count, checked, number, one_of, score_range, switch, whole_number
+
+Effort: TypeAlias = Literal["fast", "normal", "best"]
+Pattern: TypeAlias = Literal["auto", "floyd-steinberg", "atkinson", "bayer", "blue-noise"]
+Method: TypeAlias = Literal["kmeans", "full", "minibatch", "divisive", "agglomerative", "fuzzy"]
+SpaceName: TypeAlias = Literal["perceptual", "rgb"]
+Distance: TypeAlias = Literal["euclidean", "sqeuclidean", "manhattan", "cosine"]
+FormatName: TypeAlias = Literal["png", "gif", "webp"]
 
 MAX_COLORS = 256
 MAX_PIXELS = 250_000_000
 DEFAULT_QUALITY = (70.0, 85.0)
-EFFORTS = ("fast", "normal", "best")
-PATTERNS = ("auto", "floyd-steinberg", "atkinson", "bayer", "blue-noise")
-METHODS = ("kmeans", "full", "minibatch", "divisive", "agglomerative", "fuzzy")
-SPACES = ("perceptual", "rgb")
-DISTANCES = ("euclidean", "sqeuclidean", "manhattan", "cosine")
-FORMATS = ("png", "gif", "webp")
-
-_DECIMAL = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
-_SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
-@dataclass(frozen=True)
-class Options:
+class Definition(NamedTuple):
+    read: Callable[[Any], Any]
+    value_name: str | None  # as the command's help shows it; None for a switch
+    help: str
+
+
+def _switch(help: str) -> Definition:
+    return Definition(switch, None, help)
+
+
+def _choice(names: object, help: str, read: Callable[[Any], Any] | None = None) -> Definition:
+    choices = get_args(names)
+    return Definition(read or one_of(choices), "NAME", f"{help}: {', '.join(choices)}")
+
+
+def _whole(low: int, high: int | None, help: str) -> Definition:
+    return Definition(whole_number(low, high), "N", help)
+
+
+def _colors(help: str) -> Definition:
+    """Reading colors takes numpy, so `settings.read_options` does it."""
+    return Definition(lambda colors: colors, "COLORS", help)
+
+
+def _color_count(value: object) -> int | str:
+    if isinstance(value, str) and value.lower() == "auto":
+        return "auto"
+    try:
+        return whole_number(1, MAX_COLORS)(value)
+    except ValueError as expected:
+        raise ValueError(f"{expected}, or auto") from None
+
+
+def _method(value: object) -> object:
+    is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+    return value if is_estimator else one_of(get_args(Method))(value)
+
+
+class Options(NamedTuple):
     """Checked options. Make them with `parse_options`."""
 
-    colors: int | Literal["auto"] | None = None
-    dither: bool = False
-    dither_pattern: str = "auto"
-    dither_strength: float = 1.0
-    quality: tuple[float, float] | None = None
-    max_size: int | None = None
-    effort: str = "normal"
-    palette: Any = None  # anything that `Palette.of` takes, as is `lock`
-    lock: Any = None
-    shared_palette: bool = False
-    method: Any = "kmeans"  # a name, or a scikit-learn clusterer
-    space: str = "perceptual"
-    distance: str = "euclidean"
-    sample: int | None = None
-    seed: int = 0
-    format: str | None = None
-    in_place: bool = False
-    force: bool = False
-    keep_metadata: bool = False
-    plots: bool = False
-    jobs: int | None = None
-    max_pixels: int = MAX_PIXELS
+    colors: Annotated[
+        int | Literal["auto"] | None, Definition(_color_count, "N", "1 to 256, or auto; a ceiling when compressing")
+    ] = None
+    dither: Annotated[bool, _switch("mix colors to hide banding")] = False
+    dither_pattern: Annotated[Pattern, _choice(Pattern, "how to dither")] = "auto"
+    dither_strength: Annotated[float, Definition(number(1), "X", "how much to dither, from 0 to 1")] = 1.0
+    quality: Annotated[
+        tuple[float, float] | None, Definition(score_range, "[MIN-]AIM", "SSIMULACRA2 scores; default 70-85")
+    ] = None
+    max_size: Annotated[int | None, Definition(byte_count, "SIZE", "the best look within a budget, such as 50k")] = None
+    effort: Annotated[Effort, _choice(Effort, "time against result")] = "normal"
+    palette: Annotated[Any, _colors("a file or list to map to, or to pick N from")] = None
+    lock: Annotated[Any, _colors("colors that stay exactly, such as 'white,#e10600'")] = None
+    shared_palette: Annotated[bool, _switch("one palette for all inputs")] = False
+    method: Annotated[Any, _choice(Method, "the clustering", _method)] = "kmeans"
+    space: Annotated[SpaceName, _choice(SpaceName, "where distances are measured")] = "perceptual"
+    distance: Annotated[Distance, _choice(Distance, "how distances are measured")] = "euclidean"
+    sample: Annotated[int | None, _whole(1, None, "cluster this many random pixels")] = None
+    seed: Annotated[int, _whole(0, 2**32 - 1, "for the sampling; default 0")] = 0
+    format: Annotated[FormatName | None, _choice(FormatName, "what to write")] = None
+    in_place: Annotated[bool, _switch("replace the inputs")] = False
+    force: Annotated[bool, _switch("replace other files in the way; compress again")] = False
+    keep_metadata: Annotated[bool, _switch("keep EXIF, XMP and text, which can hold a location")] = False
+    plots: Annotated[bool, _switch("also write the color-space and comparison plots")] = False
+    jobs: Annotated[int | None, _whole(1, 4096, "how many cores to use; default: all")] = None
+    max_pixels: Annotated[int, _whole(1, None, f"refuse larger images; default {MAX_PIXELS}")] = MAX_PIXELS
 
     @property
     def compressing(self) -> bool:
@@ -62,137 +98,22 @@ class Options:
         return self.distance in ("euclidean", "sqeuclidean")
 
 
-def whole_number(value: object, low: int, high: int | None = None) -> int:
-    """Read an integer, or its text. Like the other readers, raises ValueError with what it expected."""
-    if isinstance(value, str) and re.fullmatch(r"\d{1,18}", value.strip()):
-        value = int(value)
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if low <= number and (high is None or number <= high):
-            return number
-    raise ValueError(f"a whole number from {low}" + (" up" if high is None else f" to {high}"))
+DEFINITIONS: dict[str, Definition] = {name: hint.__metadata__[0] for name, hint in Options.__annotations__.items()}
 
 
-def one_of(value: object, choices: Collection[str]) -> str:
-    if isinstance(value, str) and value.lower() in choices:
-        return value.lower()
-    raise ValueError("one of " + ", ".join(choices))
-
-
-def _number(value: object, high: int) -> float:
-    if isinstance(value, str) and re.fullmatch(_DECIMAL, value.strip()):
-        value = float(value)
-    if isinstance(value, Real) and not isinstance(value, bool) and value <= high and not value < 0:
-        return float(value)
-    raise ValueError(f"a number from 0 to {high}")
-
-
-def _switch(value: object) -> bool:
-    if getattr(value, "ndim", 0) == 0 and value in (True, False):
-        return bool(value)
-    raise ValueError("True or False")
-
-
-def _colors(value: object) -> int | str:
-    if isinstance(value, str) and value.lower() == "auto":
-        return "auto"
-    try:
-        return whole_number(value, 1, MAX_COLORS)
-    except ValueError as expected:
-        raise ValueError(f"{expected}, or auto") from None
-
-
-def _quality(value: object) -> tuple[float, float]:
-    parts = value.split("-") if isinstance(value, str) else value
-    try:
-        scores = [_number(part, 100) for part in (parts if isinstance(parts, list | tuple) else [parts])]
-    except ValueError:
-        scores = []
-    if len(scores) not in (1, 2) or scores[0] > scores[-1]:
-        raise ValueError("a score from 0 to 100, or MIN-AIM such as 70-85")
-    return scores[0], scores[-1]
-
-
-def _size(value: object) -> int:
-    if isinstance(value, str) and (match := re.fullmatch(_DECIMAL + r" *([kmg]i?)?b?", value.strip().lower())):
-        value = round(float(match[1]) * _SIZE_UNITS.get(match[2] or "", 0))
-    try:
-        return whole_number(value, 1)
-    except ValueError:
-        raise ValueError("a number of bytes such as 50000, 50k or 1.5M") from None
-
-
-def _method(value: object) -> object:
-    is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
-    return value if is_estimator else one_of(value, METHODS)
-
-
-_READERS: dict[str, Callable[[Any], Any]] = {
-    "colors": _colors,
-    "dither_pattern": partial(one_of, choices=PATTERNS),
-    "dither_strength": partial(_number, high=1),
-    "quality": _quality,
-    "max_size": _size,
-    "effort": partial(one_of, choices=EFFORTS),
-    "palette": lambda colors: colors,
-    "lock": lambda colors: colors,
-    "method": _method,
-    "space": partial(one_of, choices=SPACES),
-    "distance": partial(one_of, choices=DISTANCES),
-    "sample": partial(whole_number, low=1),
-    "seed": partial(whole_number, low=0, high=2**32 - 1),
-    "format": partial(one_of, choices=FORMATS),
-    "jobs": partial(whole_number, low=1, high=4096),
-    "max_pixels": partial(whole_number, low=1),
-    **dict.fromkeys(("dither", "shared_palette", "in_place", "force", "keep_metadata", "plots"), _switch),
-}
-
-OPTION_NAMES = frozenset(_READERS)
-PALETTE_OPTIONS = frozenset(
-    {
-        "colors",
-        "effort",
-        "palette",
-        "lock",
-        "method",
-        "space",
-        "distance",
-        "sample",
-        "seed",
-        "jobs",
-        "max_pixels",
-    }
-)
-QUANTIZE_OPTIONS = PALETTE_OPTIONS | {"dither", "dither_pattern", "dither_strength", "keep_metadata"}
-COMPRESS_OPTIONS = frozenset(
-    {"colors", "quality", "max_size", "effort", "lock", "sample", "seed", "jobs", "max_pixels"}
-    | {"format", "force", "keep_metadata"}
-)
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def checked(label: str, value: object, reader: Callable[[Any], Any]) -> Any:
-    """Return `reader(value)`, or raise a UsageError that says what `label` takes."""
-    try:
-        return reader(value)
-    except ValueError as expected:
-        shown = f"{value!r:.60}" if isinstance(value, str | float | tuple) else "the value given"
-        raise UsageError(f"{label} takes {expected}, not {shown}") from None
-
-
-def parse_options(given: Mapping[str, object], allowed: Collection[str] = OPTION_NAMES) -> Options:
-    """Check options given as text or as Python values. None stands for an option that was left out."""
-    for name in given:
+def refuse_unknown(names: Iterable[str], allowed: Collection[str]) -> None:
+    for name in names:
         if name not in allowed:
-            raise UsageError(f"{name} is not an option here; the options are {', '.join(sorted(allowed))}")
-    values = {name: checked(flag(name), value, _READERS[name]) for name, value in given.items() if value is not None}
+            raise UsageError(f"`{name}` is not an option here; the options are {', '.join(sorted(allowed))}")
+
+
+def parse_options(given: Mapping[str, object], allowed: Collection[str] = DEFINITIONS) -> Options:
+    """Check options given as text or as Python values. None stands for an option that was left out."""
+    refuse_unknown(given, allowed)
+    values = {name: checked(name, value, DEFINITIONS[name].read) for name, value in given.items() if value is not None}
     options = Options(**values)
     _refuse_contradictions(options, values)
-    return replace(
-        options,
+    return options._replace(
         dither=options.dither or "dither_pattern" in values or "dither_strength" in values,
         keep_metadata=options.keep_metadata or options.in_place,
     )
@@ -202,27 +123,27 @@ def _refuse_contradictions(options: Options, values: Mapping[str, object]) -> No
     def refuse(names: str, reason: str) -> None:
         for name in names.split():
             if values.get(name, False) is not False:
-                raise UsageError(f"{flag(name)} {reason}")
+                raise UsageError(f"`{name}` {reason}")
 
     if options.compressing:
-        refuse("palette", "fixes the colors, so it cannot be used with --quality or --max-size")
+        refuse("palette", "fixes the colors, so it cannot be used with `quality` or `max_size`")
         refuse(
             "dither dither_pattern dither_strength shared_palette method space distance plots",
-            "needs --colors or --palette, without --quality or --max-size: compressing makes its own choices",
+            "needs `colors` or `palette`, without `quality` or `max_size`: compressing makes its own choices",
         )
         if options.colors == "auto":
-            raise UsageError("--colors auto cannot be used with --quality or --max-size, which pick the colors")
+            raise UsageError("`colors` auto cannot be used with `quality` or `max_size`, which pick the colors")
     if options.palette is not None:
-        refuse("method", "cannot be used with --palette, whose colors are not clustered")
+        refuse("method", "cannot be used with `palette`, whose colors are not clustered")
         if options.colors is None:
-            refuse("lock sample seed shared_palette", "has no effect on a whole --palette; add --colors")
+            refuse("lock sample seed shared_palette", "has no effect on a whole `palette`; add `colors`")
     if not options.euclidean:
-        refuse("dither dither_pattern dither_strength", f"cannot be used with --distance {options.distance}")
+        refuse("dither dither_pattern dither_strength", f"cannot be used with `distance` {options.distance}")
         if options.method != "kmeans":
-            raise UsageError(f"--distance {options.distance} needs --method kmeans; the others are Euclidean")
+            raise UsageError(f"`distance` {options.distance} needs `method` kmeans; the others are Euclidean")
     if values.get("dither") is False:
         refuse("dither_pattern dither_strength", "cannot be used with dither=False")
     if options.in_place:
-        refuse("format", "cannot be used with --in-place, which never changes a format")
+        refuse("format", "cannot be used with `in_place`, which never changes a format")
     if options.sample is not None and isinstance(options.colors, int) and options.sample < options.colors:
-        raise UsageError(f"--sample {options.sample} is too few pixels for {options.colors} colors")
+        raise UsageError(f"`sample` {options.sample} is too few pixels for {options.colors} colors")

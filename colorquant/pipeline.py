@@ -1,93 +1,89 @@
-"""Read, sample, cluster, map: the way from an image to its reduced form."""
+"""The stages in order. Decoding comes before them, and a result encodes itself."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import numpy as np
-
-from colorquant import threads
-from colorquant.arrays import Array, Bytes, alphas
-from colorquant.cluster.finder import Finder
-from colorquant.color import SPACES
+from colorquant.arrays import Bytes, has_soft_alpha
+from colorquant.cluster.fit import PaletteFit, fit_palette
+from colorquant.cluster.stats import ALONE, ImageStats, Turn, analyze
+from colorquant.codecs.encoding import soft_alpha_warning
+from colorquant.codecs.formats import PNG, Format
+from colorquant.codecs.source import Source, without_soft_alpha
 from colorquant.errors import UsageError
-from colorquant.formats.reading import ImageLike, naming, read
-from colorquant.formats.reel import Wrapping
-from colorquant.formats.sources import Request, Source
-from colorquant.formats.writing import losses
-from colorquant.indexed import IndexedAnimation, IndexedImage, PackedFrames
-from colorquant.kernels import convert
-from colorquant.mapping.frames import steady_frames
-from colorquant.options import MAX_COLORS, QUANTIZE_OPTIONS, Options, parse_options
-from colorquant.palette import from_words
-from colorquant.scheme import Scheme, prepared, settle, survey, with_palettes
+from colorquant.image import IndexedAnimation, IndexedImage, Quantized, Recipe
+from colorquant.palette import from_packed, to_packed
+from colorquant.remap.animation import steady_frames
+from colorquant.remap.settings import DitherSettings
+from colorquant.settings import Settings
 
 
-def quantize(image: ImageLike, colors: int | str | None = None, **options: Any) -> IndexedImage | IndexedAnimation:
-    """Reduce an image to `colors` colors (256 if neither they nor a `palette` are given).
+class Reduction(NamedTuple):
+    """A result, with the stages that led to it."""
 
-    Keyword arguments are the command's options: dither, dither_pattern, dither_strength, effort, palette,
-    lock, method, space, distance, sample, seed, keep_metadata, jobs and max_pixels.
-
-    >>> quantize([[0, 10], [245, 255]], colors=2, space="rgb").palette.hex
-    ['#050505', '#fafafa']
-    """
-    if colors is None and options.get("palette") is None:
-        colors = getattr(options.get("method"), "n_clusters", None) or MAX_COLORS
-    checked = with_palettes(parse_options({"colors": colors, **options}, QUANTIZE_OPTIONS))
-    with threads.Cores(checked.jobs).working(), naming(image):
-        source = prepared(read(image, Request(checked.max_pixels)), checked)
-        return reduce(source, settle(survey(source, checked), checked), checked)
+    source: Source
+    fit: PaletteFit
+    result: Quantized
 
 
-def reduce(source: Source, scheme: Scheme, options: Options) -> IndexedImage | IndexedAnimation:
-    if source.listed and options.dither:
-        raise UsageError("a list of pixels (N×3) has no neighbors to dither with")
-    counts = np.zeros(len(scheme.colors), np.int64)
-
-    def counted(indices: Bytes) -> Bytes:
-        counts[:] += count_indices(indices)[: len(counts)]
-        return indices
-
-    frames = map(counted, mapped_frames(source, scheme, options))
+def reduce_colors(
+    source: Source, settings: Settings, format: Format = PNG, shared: PaletteFit | None = None
+) -> Reduction:
+    source = prepare(source, settings, format)
+    fit = shared or choose_palette(measure(source, settings), settings)
+    frames = remap(source, fit, settings.dither)
+    palette = from_packed(fit.colors, fit.names)
+    recipe = Recipe(settings.encode_for(source.info, fit.graphic), settings.jobs)
+    result: Quantized
     if source.timing:
-        make: Callable[..., IndexedImage | IndexedAnimation] = partial(
-            IndexedAnimation, PackedFrames(frames), source.timing
-        )
+        result = IndexedAnimation(frames, source.timing, palette, recipe)
     else:
         indices = next(frames)
-        if options.dither and not options.shared_palette and not counts[scheme.chosen].all():
-            from colorquant.mapping.ditherer import use_every_entry
+        if settings.dither and not shared:
+            from colorquant.remap.dither import use_every_entry
 
-            use_every_entry(indices, counts, next(source.frames()), scheme.colors, scheme.chosen)
-        make = partial(IndexedImage, indices[0] if source.listed else indices)
-    counts *= alphas(scheme.colors) > 0
-    wrapping = wrapping_for(source, options, scheme.flat)
-    return make(
-        palette=from_words(scheme.colors, scheme.names, counts / max(counts.sum(), 1)),
-        warnings=(*source.origin.warnings, *scheme.warnings, *losses(options.format, wrapping.metadata, source.timing)),
-        wrapping=wrapping,
-        jobs=options.jobs,
+            use_every_entry(indices, next(source.frames()), fit.colors, fit.clustered)
+        result = IndexedImage(indices[0] if source.listed else indices, palette, recipe)
+    result.warnings = (*source.info.warnings, *fit.warnings)
+    return Reduction(source, fit, result)
+
+
+def prepare(source: Source, settings: Settings, format: Format = PNG) -> Source:
+    """The source as it will be mapped: without soft alpha if the format or the given palette has none."""
+    if not format.soft_alpha:
+        return without_soft_alpha(source, soft_alpha_warning(format, scored=settings.encode.compressed))
+    if settings.fit.given and not has_soft_alpha(to_packed(settings.fit.given)):
+        return without_soft_alpha(source, "the palette has no soft transparency, so alpha was thresholded at one half")
+    return source
+
+
+def measure(source: Source, settings: Settings, turn: Turn = ALONE) -> ImageStats:
+    """The histogram, and thumbnails if the palette will be refitted."""
+    area = settings.dither.refinement.thumbnail_pixels if settings.dither and not settings.fit.given else 0
+    frames = source.frames()
+    return analyze(
+        frames, source.frame_count, settings.fit, spatial=not source.listed, thumbnail_pixels=area, turn=turn
     )
 
 
-def wrapping_for(source: Source, options: Options, flat: bool = False) -> Wrapping:
-    metadata = source.origin.metadata.kept(options.keep_metadata)
-    return Wrapping(metadata, options.effort, options.compressing, options.in_place, flat)
+def choose_palette(stats: ImageStats, settings: Settings) -> PaletteFit:
+    """Cluster the histogram, and then move the colors to where they dither best."""
+    fit = fit_palette(stats, settings.fit)
+    if not (settings.dither and stats.thumbnails and len(stats.histogram) > len(fit.colors)):
+        return fit
+
+    from colorquant.remap.dither import Ditherer
+
+    ditherer = Ditherer(fit.choice.colors, fit.flats, fit.tiny, settings.dither)
+    return fit.moved_to(ditherer.refitted(stats.thumbnails, fit.choice.pinned))
 
 
-def count_indices(indices: Bytes) -> Array:
-    counts = np.zeros((4, 256), np.int64)
-    convert.count_indices(indices.ravel(), counts)
-    total: Array = counts.sum(axis=0)
-    return total
+def remap(source: Source, fit: PaletteFit, dither: DitherSettings | None) -> Iterator[Bytes]:
+    """The indices of each frame."""
+    if dither and source.listed:
+        raise UsageError("a list of pixels (N×3) has no neighbors to dither with")
+    if dither is None or fit.lossless:
+        return steady_frames(source.frames(), lambda pixels, _: fit.color_map(pixels))
 
+    from colorquant.remap.dither import Ditherer
 
-def mapped_frames(source: Source, scheme: Scheme, options: Options) -> Iterator[Bytes]:
-    if not options.dither or scheme.lossless:
-        finder = Finder(scheme.colors, SPACES[options.space], options.distance)
-        return steady_frames(source.frames(), lambda pixels, *_: finder(pixels))
-
-    from colorquant.mapping.ditherer import Ditherer
-
-    return steady_frames(source.frames(), Ditherer(scheme.colors, scheme.flats, options, scheme.tiny))
+    return steady_frames(source.frames(), Ditherer(fit.colors, fit.flats, fit.tiny, dither))

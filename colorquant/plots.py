@@ -12,23 +12,22 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from colorquant.arrays import Array, Bytes, Doubles, Words, packed, unpacked
-from colorquant.errors import ColorquantError
-from colorquant.formats import png_writer
-from colorquant.formats.reading import ImageLike, naming, read
-from colorquant.formats.reel import Wrapping
-from colorquant.formats.sources import Request, Source
-from colorquant.indexed import IndexedAnimation, IndexedImage
-from colorquant.options import MAX_PIXELS
-from colorquant.pipeline import quantize
+from colorquant.api import quantize
+from colorquant.arrays import Array, Bytes, Doubles, PackedRGBA, packed, unpacked
+from colorquant.codecs.decoding import ImageLike, read
+from colorquant.codecs.encoding import encode_pixels
+from colorquant.codecs.formats import PNG
+from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.source import DecodeSettings, Source
+from colorquant.errors import ColorquantError, naming
+from colorquant.image import Quantized
+from colorquant.palette import to_packed
 
 if TYPE_CHECKING:
-    from colorquant.cluster.knee import Elbow
+    from colorquant.cluster.elbow import Elbow
     from colorquant.cluster.textbook import KMeans
 
-Result = IndexedImage | IndexedAnimation
-
-SAMPLE_PIXELS = 10_000
+_SAMPLE_PIXELS = 10_000
 _SHOWN_SIDE = 1400
 _LABELED_COLORS = 24
 _MOST_STEPS = 8
@@ -47,14 +46,14 @@ def _figure(width: float, height: float) -> Figure:
     return _Figure((width, height), dpi=100, layout="constrained")
 
 
-def _pair(image: ImageLike, result: Result | None) -> tuple[Words, Bytes, Result]:
+def _pair(image: ImageLike, result: Quantized | None) -> tuple[PackedRGBA, Bytes, Quantized]:
     """The pixels and indices of the first frame."""
     with naming(image):
-        source = read(image, Request(MAX_PIXELS))
+        source = read(image, DecodeSettings())
     result = quantize(source, 16) if result is None else result
-    if not isinstance(result, IndexedImage | IndexedAnimation):
+    if not isinstance(result, Quantized):
         raise ColorquantError(f"the result must come from quantize(), not be a {type(result).__name__}")
-    pixels, indices = next(source.frames()), next(result.reel().frames())
+    pixels, indices = next(source.frames()), next(result._indexed_frames().frames())
     if pixels.shape != indices.shape:
         raise ColorquantError("the result is not of this image: their sizes differ")
     return pixels, indices, result
@@ -64,7 +63,7 @@ def _colors_text(count: int) -> str:
     return f"{count} color{'s' * (count != 1)}"
 
 
-def colorspace(image: ImageLike, result: Result | None = None) -> Figure:
+def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
     """Red against Green and against Blue for 10,000 pixels: in their own colors, and in their palette colors.
 
     `result` is what `quantize` gave for the image; without it, the image is reduced to 16 colors.
@@ -72,10 +71,10 @@ def colorspace(image: ImageLike, result: Result | None = None) -> Figure:
     pixels, indices, result = _pair(image, result)
     visible = None if pixels.all() else np.flatnonzero(pixels)
     count = pixels.size if visible is None else len(visible)
-    spots = np.random.default_rng(0).choice(count, min(count, SAMPLE_PIXELS), replace=False)
+    spots = np.random.default_rng(0).choice(count, min(count, _SAMPLE_PIXELS), replace=False)
     spots = spots if visible is None else visible[spots]
     own = unpacked(pixels.ravel()[spots])[:, :3] / 255
-    entries = unpacked(result.palette.words) / 255
+    entries = unpacked(to_packed(result.palette)) / 255
     centroids = entries[entries[:, 3] > 0, :3]
 
     figure = _figure(10, 9.5)
@@ -101,10 +100,10 @@ def colorspace(image: ImageLike, result: Result | None = None) -> Figure:
     return figure
 
 
-def comparison(image: ImageLike, result: Result | None = None) -> Figure:
+def comparison(image: ImageLike, result: Quantized | None = None) -> Figure:
     """The original beside the reduced image, with the palette and its shares below."""
     pixels, indices, result = _pair(image, result)
-    entries = unpacked(result.palette.words)
+    entries = unpacked(to_packed(result.palette))
     step = math.ceil(max(pixels.shape) / _SHOWN_SIDE)
     height = min(max(5.9 * pixels.shape[0] / pixels.shape[1], 1), 8) + 0.4
     figure = _figure(12, height + 1.9)
@@ -197,10 +196,10 @@ def steps(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1)) -> Figure:
 def _as_png(figure: Figure) -> bytes:
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
-    return png_writer.encode_pixels(packed(np.asarray(canvas.buffer_rgba())), Wrapping())
+    return encode_pixels(packed(np.asarray(canvas.buffer_rgba())), PNG, EncodeSettings())
 
 
-def rendered(kind: str, source: Source, result: Result, curve: "Elbow | None") -> bytes:
+def _rendered(kind: str, source: Source, result: Quantized, curve: "Elbow | None") -> bytes:
     """One of the command's plots, as a PNG with the marker that lets a later run replace it."""
     with _drawing:
         if kind == "elbow" and curve:

@@ -15,13 +15,16 @@ import numpy as np
 
 with atheris.instrument_imports(include=["colorquant"]):
     import colorquant
-    from colorquant.formats import gif_reader, png_reader, swatches, writing  # noqa: F401
-    from colorquant.formats.reading import decode
-    from colorquant.formats.sources import Request
-    from colorquant.options import OPTION_NAMES, parse_options
+    from colorquant.codecs import encoding
+    from colorquant.codecs.decoding import decode
+    from colorquant.codecs.gif import reader as gif_reader  # noqa: F401
+    from colorquant.codecs.png import reader as png_reader  # noqa: F401
+    from colorquant.codecs.source import DecodeSettings
+    from colorquant.options import DEFINITIONS, parse_options
+    from colorquant.palette import files
 
-EXTENSIONS, NAMES = sorted(swatches.READERS), sorted(OPTION_NAMES)
-REQUEST = Request(max_pixels=1 << 14)
+EXTENSIONS, NAMES = sorted(files.READERS), sorted(DEFINITIONS)
+REQUEST = DecodeSettings(max_pixels=1 << 14)
 
 
 def with_checksums(data: bytes) -> bytes:
@@ -35,7 +38,7 @@ def with_checksums(data: bytes) -> bytes:
 
 def image(data: bytes) -> None:
     data = with_checksums(data) if data.startswith(b"\x89PNG") else data
-    writing.valid_marker(data, REQUEST)
+    encoding.valid_marker(data, REQUEST)
     source = decode(data, REQUEST)
     colorquant.quantize(source, 4, effort="fast", keep_metadata=True, jobs=1).encode(
         ("png", "gif", "webp")[len(data) % 3]
@@ -44,12 +47,12 @@ def image(data: bytes) -> None:
 
 def palette(data: bytes) -> None:
     found = (
-        swatches.decode(with_checksums(data[1:]), ".png")
+        files.decode(with_checksums(data[1:]), ".png")
         if data[1:5] == b"\x89PNG"
-        else swatches.decode(data[1:], EXTENSIONS[data[0] % len(EXTENSIONS)])
+        else files.decode(data[1:], EXTENSIONS[data[0] % len(EXTENSIONS)])
     )
     for extension in (".json", ".css", ".gpl", ".ase"):
-        swatches.encode(found, extension)
+        files.encode(found, extension)
 
 
 def option(data: bytes) -> None:

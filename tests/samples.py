@@ -13,8 +13,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageSequence
 
 from colorquant.arrays import unpacked
-from colorquant.formats.reading import read
-from colorquant.formats.sources import Request
+from colorquant.codecs.decoding import read
+from colorquant.codecs.source import DecodeSettings
 
 ROOT = Path(__file__).parent.parent
 FLOWER, CHINA = ROOT / "images" / "flower.jpg", ROOT / "images" / "china.jpg"
@@ -103,7 +103,7 @@ def frames_by_pillow(data):
 
 
 def source_of(image):
-    return read(image, Request(10**8))
+    return read(image, DecodeSettings(10**8))
 
 
 def as_read(image):

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import numpy as np
-from samples import animated, by_pillow, gap, needs, photo, soft_disc
+from samples import animated, by_pillow, frames_by_pillow, gap, needs, photo, soft_disc
 
 import colorquant
 
@@ -52,12 +52,12 @@ def test_chromium_shows_the_right_pixels_in_every_format(tmp_path):
     files, expected = [], []
     for image in (scene, soft_disc(), *clips):
         for count in (2, 16, 256):
-            result = colorquant.quantize(image, count, dither=True)
             for format in ("png", "gif", "webp"):
+                result = colorquant.quantize(image, count, dither=True)
                 files.append((format, result.encode(format)))
-                for frame in getattr(result, "frames", [result]):
-                    pixels = np.array(frame.to_pil().convert("RGBA"))
-                    alpha = pixels[..., 3:] >= 128 if format == "gif" else pixels[..., 3:] / 255
-                    expected.append(255 - alpha * (255.0 - pixels[..., :3]))
+                # A GIF of soft alpha is quantized again, so there Pillow tells what the file holds.
+                frames = [np.array(frame.to_pil().convert("RGBA")) for frame in result.frames]
+                for pixels in frames_by_pillow(files[-1][1]) if result.warnings else frames:
+                    expected.append(255 - pixels[..., 3:] / 255 * (255.0 - pixels[..., :3]))
     shown = in_chromium(files, tmp_path)
     assert len(shown) == len(expected) and gap(shown, expected).max() <= 1

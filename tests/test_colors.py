@@ -27,8 +27,8 @@ from samples import (
 from sklearn.cluster import KMeans
 
 import colorquant
-from colorquant import color
 from colorquant.arrays import packed, unpacked
+from colorquant.color import spaces as color
 
 images = arrays(
     np.uint8,
@@ -154,7 +154,7 @@ def test_colors_survive_the_way_through_a_space(space):
 EVERY_KERNEL = f"""
 import hashlib, sys, numpy as np, colorquant
 from PIL import Image
-from colorquant.kernels import search
+from colorquant.kernels import nearest
 pixels = np.array(Image.open({str(FLOWER)!r}).resize((1100, 1000)).convert("RGBA"))
 pixels[:300, :, 3] = np.linspace(0, 255, 1100)
 jobs, small, digest = int(sys.argv[1]), pixels[::4, ::4], hashlib.sha256()
@@ -168,7 +168,7 @@ for image, options in [
 for image, format in (pixels, "png"), (small, "gif"):
     result = colorquant.compress(image, (0, 80), jobs=jobs, effort="fast", format=format)
     digest.update(result.data + repr(result.score).encode())
-print("avx2" in search.__file__, digest.hexdigest())
+print("avx2" in nearest.__file__, digest.hexdigest())
 """
 
 

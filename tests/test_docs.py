@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import chdir, suppress
 
 import numpy as np
 import pytest
@@ -57,7 +57,21 @@ def test_an_example_runs_and_prints_what_the_docs_show(examples, here, language,
     assert not output or (here / "printed").read_text() == output
 
 
-@pytest.mark.parametrize("name", ["pipeline", "extraction", "compression", "metric", "palette", "cluster.textbook"])
+def test_the_python_examples_pass_strict_mypy_and_a_misspelled_keyword_does_not(tmp_path):
+    mypy = pytest.importorskip("mypy.api")
+    examples = {block.id: block.values[1] for block in BLOCKS if block.values[0] == "python"}
+    slips = ['quantize("a", dithr=True)', 'quantize("a", effort="bset")', 'compress("a", dither=True)']
+    slips += ['elbow("a", colors=4)', 'process("a", format="pgn")', 'extract_palette("a", "many")']
+    examples["slips"] = "import colorquant\n" + "".join(f"colorquant.{slip}\n" for slip in slips)
+    for name, code in examples.items():
+        (tmp_path / f"{name.replace('-', '_')}.py").write_text(code, "utf-8")
+    with chdir(ROOT):
+        report = mypy.run(["--cache-dir", str(tmp_path / "cache"), *map(str, tmp_path.glob("*.py"))])[0]
+    errors = re.findall(r"(\w+)\.py:(\d+): error", report)
+    assert len(examples) > 5 and errors == [("slips", str(line + 2)) for line in range(len(slips))], report
+
+
+@pytest.mark.parametrize("name", ["api", "palette", "cluster.textbook"])
 def test_docstring_examples_hold(name):
     outcome = doctest.testmod(importlib.import_module(f"colorquant.{name}"))
     assert outcome.attempted and not outcome.failed

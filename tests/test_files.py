@@ -19,7 +19,7 @@ from samples import COMMAND, by_pillow, distinct, encoded, noise, photo, put, tr
 
 import colorquant
 from colorquant import threads
-from colorquant.batch.running import stream
+from colorquant.batch.runner import Runner
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links and permissions")
 
@@ -328,7 +328,7 @@ def test_cores_and_pixels_in_flight_are_bounded():
         count("images", -1)
         return number
 
-    assert list(stream(image, zip(range(12)), 12, jobs=4)) == list(range(12))
+    assert list(Runner(jobs=4).map(image, zip(range(12)), 12)) == list(range(12))
     assert most["images"] <= 2 and most["threads"] <= 4
 
 

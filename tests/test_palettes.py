@@ -13,7 +13,7 @@ from samples import CHINA, FLOWER, by_pillow, distinct, encoded, gap, logo, nois
 
 import colorquant
 from colorquant import ColorquantError, Palette
-from colorquant.formats import swatches
+from colorquant.palette import as_palette, files
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 128, 0), (0, 0, 255)
 TRICKY = ['say "hi"', "</style><b>*/", "=1+1"]
@@ -77,7 +77,7 @@ def test_a_clear_entry_is_added_or_refused_by_name():
     result = colorquant.quantize(soft_disc(), palette="navy,gold")
     assert result.palette.hex == ["#000080", "#ffd700", "#00000000"]
     assert np.array_equal(result.indices, np.where(soft_disc()[..., 3] >= 128, 1, 2))
-    with pytest.raises(ColorquantError, match="no room for a clear entry"):
+    with pytest.raises(ColorquantError, match="no room for a transparent entry"):
         colorquant.quantize(soft_disc(), palette=noise(1, 256)[0])
 
 
@@ -131,12 +131,12 @@ def test_a_shared_palette_of_many_images_keeps_flat_colors_exact():
 
 @given(
     st.lists(st.tuples(*[st.sampled_from([0, 7, 200, 255])] * 4), min_size=1, max_size=300),
-    st.sampled_from(sorted(swatches.READERS)),
+    st.sampled_from(sorted(files.READERS)),
 )
 def test_each_format_reads_back_what_it_wrote(colors, extension):
     if extension in (".act", ".ase") or (extension == ".png" and len(colors) > 256):
         colors = [(*color[:3], 255) for color in colors[: 256 if extension == ".act" else None]]
-    assert [swatch.color for swatch in swatches.decode(Palette(colors).encode(extension), extension)] == colors
+    assert [swatch.color for swatch in files.decode(Palette(colors).encode(extension), extension)] == colors
 
 
 @pytest.mark.parametrize("extension", [".gpl", ".ase", ".json"])
@@ -206,7 +206,7 @@ def test_lab_and_gray_swatches_are_converted(tmp_path):
 
 def test_css_colors_are_understood():
     text = "Red, #0f08 00f;rgb(1, 2, 3) rgba(0,0,0,.5) rgb(100% 0% 0% / 100%) hsl(120deg 100% 25%) transparent"
-    assert Palette.of(text).hex == [
+    assert as_palette(text).hex == [
         "#ff0000",
         "#00ff0088",
         "#0000ff",
@@ -217,7 +217,7 @@ def test_css_colors_are_understood():
         "#00000000",
     ]
     with pytest.raises(ColorquantError, match="'rde' is not a color"):
-        Palette.of("white,rde")
+        as_palette("white,rde")
 
 
 def test_names_stay_text():

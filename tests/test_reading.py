@@ -24,7 +24,7 @@ from samples import (
 
 import colorquant
 from colorquant import ColorquantError
-from colorquant.formats import profiles
+from colorquant.color import profiles
 
 P3 = (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
 SWATCHES = np.array([[[200, 80, 60], [90, 160, 100], [70, 90, 180], [128, 128, 128]]], np.uint8)
@@ -210,7 +210,7 @@ def test_a_header_over_the_limit_is_refused_before_decoding():
     huge = small[:8] + png_chunk(b"IHDR", struct.pack(">IIBB3x", 20000, 20000, 8, 2)) + small[33:]
     with pytest.raises(ColorquantError, match=r"250,000,000 pixels"):
         colorquant.quantize(huge)
-    with pytest.raises(ColorquantError, match="max-pixels"):
+    with pytest.raises(ColorquantError, match="max_pixels"):
         colorquant.quantize(encoded(noise(), "JPEG"), max_pixels=1000)
 
 

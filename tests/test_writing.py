@@ -11,8 +11,9 @@ from samples import animated, by_pillow, encoded, gradient, needs, noise, photo,
 
 import colorquant
 from colorquant.arrays import packed
-from colorquant.formats import png_writer, zlib_stream
-from colorquant.formats.reel import Wrapping
+from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.png import writer as png_writer
+from colorquant.codecs.png import zlib_stream
 
 FORMATS = ["png", "gif", "webp"]
 
@@ -52,7 +53,7 @@ def test_pieces_join_into_one_zlib_stream(level, spread):
 )
 def test_a_repack_takes_the_narrowest_color_type(pixels, header):
     rgba = visible(np.array(Image.fromarray(pixels).convert("RGBA")))
-    data = png_writer.encode_pixels(packed(rgba), Wrapping())
+    data = png_writer.encode_pixels(packed(rgba), EncodeSettings())
     assert tuple(png_chunks(data)[b"IHDR"][8:10]) == header and np.array_equal(by_pillow(data), rgba)
 
 
@@ -65,7 +66,8 @@ def test_trns_lists_only_the_translucent_entries():
 
 def test_gif_thresholds_soft_alpha():
     result = colorquant.quantize(soft_disc(), 16)
-    assert np.array_equal(by_pillow(result.encode("gif"))[..., 3], (result.to_array()[..., 3] >= 128) * 255)
+    assert np.array_equal(by_pillow(result.encode("gif"))[..., 3], (soft_disc()[..., 3] >= 128) * 255)
+    assert "thresholded" in result.warnings[0]
 
 
 @pytest.mark.parametrize(("format", "side"), [("gif", 65536), ("webp", 16384)])

@@ -4,96 +4,121 @@ import os
 from typing import NamedTuple
 
 from colorquant.batch.walking import STREAM, Found
+from colorquant.codecs.formats import FORMATS, Format, default_output, format_named, has_image_name, output_named
 from colorquant.errors import UsageError
-from colorquant.formats.sniff import extension, is_image
-from colorquant.formats.writing import format_named, output_format
-from colorquant.options import FORMATS, Options
-
-PLOTS = ("colorspace", "comparison", "elbow")
+from colorquant.options import Options
+from colorquant.paths import extension
 
 
 class Task(NamedTuple):
     input: str
     output: str | None = None
-    format: str | None = None  # None leaves it to the content
+    format: Format | None = None  # None leaves it to the content
     kept_at: str | None = None  # where a copy goes if the original is kept
     copy: bool = False  # keep it without trying: its format could not stay
     failure: str | None = None
+    long_output: str | None = None  # with the old extension before the new one, for when names collide
+
+    def with_long_name(self) -> "Task":
+        if self.long_output is None:
+            return self
+        kept_at = self.long_output if self.kept_at == self.output else self.kept_at
+        return self._replace(output=self.long_output, kept_at=kept_at)
 
 
 def plot_paths(output: str, options: Options) -> dict[str, str]:
-    kinds = PLOTS[: 2 + (options.colors == "auto")] if options.plots else ()
+    if not options.plots:
+        return {}
+    kinds = ["colorspace", "comparison", "elbow"] if options.colors == "auto" else ["colorspace", "comparison"]
     return {kind: f"{os.path.splitext(output)[0]}-{kind}.png" for kind in kinds}
 
 
+class Destination(NamedTuple):
+    """What `-o` and `--format` ask for."""
+
+    file: str | None = None
+    folder: str | None = None
+    format: Format | None = None
+
+
+def destination(paths: list[str], output: str | None, options: Options) -> Destination:
+    format = FORMATS[options.format] if options.format else None
+    if options.in_place and (output is not None or paths == [STREAM]):
+        raise UsageError("`in_place` cannot be used with `output` or with standard input")
+    if (paths == [STREAM] and output is None) or output == "/dev/stdout":
+        output = STREAM
+    if output == STREAM and options.plots:
+        raise UsageError("`plots` needs an output file to be named after")
+    if output is None:
+        return Destination(format=format)
+    if not output or "\0" in output:
+        raise UsageError("`output` needs a path")
+    single = len(paths) == 1 and (paths[0] == STREAM or not os.path.isdir(paths[0]))
+    named_as_file = bool(extension(output)) if single else has_image_name(output)
+    if output != STREAM and (os.path.isdir(output) or not (named_as_file or os.path.exists(output))):
+        if paths == [STREAM]:
+            raise UsageError("with standard input, `output` must name a file")
+        return Destination(folder=output, format=format)
+    named = output_named(output) if extension(output) else format
+    if not single:
+        raise UsageError(f"`output` {output} is a single file, but several images need a folder")
+    if format not in (None, named):
+        raise UsageError(f"`format` {options.format} contradicts `output` {output}")
+    return Destination(file=output, format=named)
+
+
 class Namer:
-    def __init__(self, paths: list[str], output: str | None, options: Options) -> None:
-        self._options, self._format = options, options.format
+    def __init__(self, destination: Destination, options: Options) -> None:
+        self._destination, self._options = destination, options
         count = options.colors or len(options.palette or ())
         self._suffix = "-min" if options.compressing else f"-{count}colors"
-        if options.in_place and (output is not None or paths == [STREAM]):
-            raise UsageError("--in-place cannot be used with -o or with standard input")
-        if (paths == [STREAM] and output is None) or output == "/dev/stdout":
-            output = STREAM
-        if output == STREAM and options.plots:
-            raise UsageError("--plots needs an output file to be named after")
-        self.folder = self._file = None
-        if output is None:
-            return
-        if not output or "\0" in output:
-            raise UsageError("-o needs a path")
-        single = len(paths) == 1 and (paths[0] == STREAM or not os.path.isdir(paths[0]))
-        named_as_file = bool(extension(output)) if single else is_image(b"", output)
-        if output != STREAM and (os.path.isdir(output) or not (named_as_file or os.path.exists(output))):
-            if paths == [STREAM]:
-                raise UsageError("with standard input, -o must name a file")
-            self.folder = output
-            return
-        if extension(output):
-            self._format = output_format(output)
-        if not single:
-            raise UsageError(f"-o {output} is a single file, but several images need a folder")
-        if options.format not in (None, self._format):
-            raise UsageError(f"--format {options.format} contradicts -o {output}")
-        self._file = output
 
-    def task(self, found: Found, keep_extension: bool = False) -> Task:
-        options, format = self._options, self._format
-        writable = found.format in FORMATS
+    def task(self, found: Found) -> Task:
         if found.failure:
             return Task(found.path, failure=found.failure)
-        stays = options.in_place or (options.compressing and not format and found.root is not None)
-        if stays and not writable and found.format and not options.compressing:
-            return Task(
-                found.path,
-                failure=f"--in-place never changes a format, and {found.format.upper()} cannot hold a palette",
-            )
-        copy = stays and not writable and found.format is not None
-        if options.in_place:
-            return Task(found.path, found.path, found.format if writable else None, copy=copy)
-        if self._file:
-            return Task(found.path, self._file, format, self._file)
+        if self._options.in_place:
+            return self._in_place(found)
+        if self._destination.file:
+            return Task(found.path, self._destination.file, self._destination.format, self._destination.file)
+        if self._options.compressing and found.root is not None and self._destination.format is None:
+            path = os.path.join(self._folder(found), os.path.basename(found.path))  # so that links keep working
+            return Task(found.path, path, kept_at=path, copy=_is_read_only(found.format))
+        return self._renamed(found)
 
-        if not format and (not options.compressing or writable):
-            format = found.format if options.compressing or found.animated else "png"
-        folder, name = os.path.split(found.path)
-        beside = found.root is None and self.folder is None
-        if found.root is not None:
-            root = found.root.rstrip(os.sep) or os.sep
-            home = os.path.abspath(root) if os.path.basename(root) in (".", "..") else root
-            folder = os.path.join(self.folder or home + self._suffix, folder[len(root) :].lstrip(os.sep))
-        elif self.folder:
-            folder = self.folder
-        stem, ending = os.path.splitext(name) if is_image(b"", name) else (name, "")
-        if not stays and format_named(name) != (format or "png"):
-            stem, ending = name if keep_extension else stem, f".{format or 'png'}"
-        output = os.path.join(folder, stem + self._suffix * beside + ending)
-        if beside or not options.compressing:
-            return Task(found.path, output, format)
-        return Task(
-            found.path,
-            output,
-            format,
-            output if stem + ending == name or self._format else os.path.join(folder, name),
-            copy,
-        )
+    def _in_place(self, found: Found) -> Task:
+        if found.format is None or found.format.writer:
+            return Task(found.path, found.path, found.format)
+        if self._options.compressing:
+            return Task(found.path, found.path, copy=True)
+        reason = f"`in_place` never changes a format, and {found.format.label} cannot hold a palette"
+        return Task(found.path, failure=reason)
+
+    def _renamed(self, found: Found) -> Task:
+        """With the extension of the format that it gets, and with a suffix if it stays beside its input."""
+        asked, compressing = self._destination.format, self._options.compressing
+        format = asked or default_output(found.format, found.animated, compressing)
+        folder, name = self._folder(found), os.path.basename(found.path)
+        beside = found.root is None and self._destination.folder is None
+        suffix = self._suffix if beside else ""
+        stem, ending = os.path.splitext(name) if has_image_name(name) else (name, "")
+        long_output = None
+        if format_named(name) != format:
+            ending = format.extensions[0]
+            long_output = os.path.join(folder, name + suffix + ending)
+        output = os.path.join(folder, stem + suffix + ending)
+        if not compressing:
+            return Task(found.path, output, format, long_output=long_output)
+        kept_at = output if asked else os.path.join(folder, name)
+        return Task(found.path, output, asked, None if beside else kept_at, long_output=long_output)
+
+    def _folder(self, found: Found) -> str:
+        folder = os.path.dirname(found.path)
+        if found.root is None:
+            return self._destination.folder or folder
+        root = found.root.rstrip(os.sep) or os.sep
+        home = os.path.abspath(root) if os.path.basename(root) in (".", "..") else root
+        return os.path.join(self._destination.folder or home + self._suffix, folder[len(root) :].lstrip(os.sep))
+
+
+def _is_read_only(format: Format | None) -> bool:
+    return format is not None and format.writer is None

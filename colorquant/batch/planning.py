@@ -4,15 +4,15 @@ import filecmp
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from colorquant.batch.naming import Namer, Task, plot_paths
-from colorquant.batch.walking import STREAM, Found, Walk
+from colorquant.batch.naming import Namer, Task, destination, plot_paths
+from colorquant.batch.walking import STREAM, Walk
+from colorquant.codecs.decoding import file_bytes
+from colorquant.codecs.encoding import claimed_marker
 from colorquant.errors import UsageError
-from colorquant.formats.reading import file_bytes
-from colorquant.formats.writing import claimed_marker
 from colorquant.options import Options
 
 
@@ -52,53 +52,49 @@ def _outputs(task: Task, options: Options) -> Iterator[str]:
 
 def plan(paths: list[str], output: str | None, options: Options) -> Plan:
     _real_folder.cache_clear()
-    namer = Namer(paths, output, options)
-    walk = Walk(paths, namer.folder)
-    founds = list(_once_each(walk, namer))
-    total = len(founds)
+    target = destination(paths, output, options)
+    walk = Walk(paths, target.folder)
+    tasks = list(_once_each(map(Namer(target, options).task, walk)))
+    total = len(tasks)
     if total > 1 and not options.in_place:
-        founds = _without_earlier_outputs(founds, namer, options)
-    uses = Counter(_folded(target) for found in founds if (target := namer.task(found).output))
-
-    # Each entry is replaced as it is used, so that the two lists never take twice the memory.
-    tasks: list[Task] = []
-    founds.reverse()
-    while founds:
-        task = namer.task(found := founds.pop())
-        tasks.append(namer.task(found, keep_extension=True) if task.output and uses[_folded(task.output)] > 1 else task)
-    uses.clear()
+        tasks = _without_earlier_outputs(tasks, options)
+    _lengthen_colliding_names(tasks)
     _refuse_clashes(tasks, options)
     return Plan(tasks, walk.others, total - len(tasks))
 
 
-def _once_each(walk: Walk, namer: Namer) -> Iterator[Found]:
+def _once_each(tasks: Iterable[Task]) -> Iterator[Task]:
     seen: set[int] = set()
-    for found in walk:
-        key = hash((_identity(found.path), _identity(namer.task(found).output or found.path)))
+    for task in tasks:
+        key = hash((_identity(task.input), _identity(task.output or task.input)))
         if key not in seen:
             seen.add(key)
-            yield found
+            yield task
 
 
-def _without_earlier_outputs(founds: list[Found], namer: Namer, options: Options) -> list[Found]:
+def _lengthen_colliding_names(tasks: list[Task]) -> None:
+    uses = Counter(_folded(task.output) for task in tasks if task.output)
+    for number, task in enumerate(tasks):
+        if task.output and task.long_output and uses[_folded(task.output)] > 1:
+            tasks[number] = task.with_long_name()
+
+
+def _without_earlier_outputs(tasks: list[Task], options: Options) -> list[Task]:
     """Drop the inputs that an earlier run made from the others, as `colorquant *` names them the second time."""
-    inputs = {_identity(found.path) for found in founds}
+    inputs = {_identity(task.input) for task in tasks}
     earlier: set[int] = set()
-    for found in founds:
-        for path in {path for keep in (False, True) for path in _outputs(namer.task(found, keep), options)}:
-            if (
-                (identity := _identity(path)) in inputs
-                and identity != _identity(found.path)
-                and _is_made_from(path, found.path)
-            ):
+    for task in tasks:
+        for path in {*_outputs(task, options), *_outputs(task.with_long_name(), options)}:
+            identity = _identity(path)
+            if identity in inputs and identity != _identity(task.input) and _is_made_from(path, task.input):
                 earlier.add(identity)
-    return [found for found in founds if _identity(found.path) not in earlier]
+    return [task for task in tasks if _identity(task.input) not in earlier]
 
 
 def _is_made_from(output: str, source: str) -> bool:
     try:
         claim = claimed_marker(file_bytes(output) or b"")
-        return (claim is not None and not claim[1].in_place) or filecmp.cmp(output, source, shallow=False)
+        return (claim is not None and not claim.in_place) or filecmp.cmp(output, source, shallow=False)
     except OSError:
         return False
 
@@ -109,7 +105,7 @@ def _refuse_clashes(tasks: list[Task], options: Options) -> None:
     for task in tasks:
         for path in _outputs(task, options):
             if _identity(path) in inputs:
-                raise UsageError(f"{path} is an input, and only --in-place replaces those")
+                raise UsageError(f"{path} is an input, and only `in_place` replaces those")
             key = _identity(path) if options.in_place else _folded(path)
             if (other := writers.setdefault(key, task.input)) is not task.input:
                 raise UsageError(f"{other} and {task.input} would both be written to {path}")

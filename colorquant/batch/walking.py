@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from colorquant.errors import ColorquantError, UsageError
-from colorquant.formats.atomic import TEMPORARY_SUFFIX
-from colorquant.formats.reading import PathLike, cause
-from colorquant.formats.sniff import HEAD_BYTES, is_image, sniff
+from colorquant.atomic import TEMPORARY_SUFFIX
+from colorquant.codecs.decoding import identify
+from colorquant.codecs.formats import Format, has_image_name, is_image
+from colorquant.errors import UsageError, cause
+from colorquant.paths import PathLike
 
 STREAM = "-"
 
@@ -15,8 +16,8 @@ STREAM = "-"
 class Found(NamedTuple):
     path: str
     root: str | None = None  # the folder that it was found in, or None if it was named
-    format: str | None = None
-    animated: bool = False  # known for GIF and WebP, whose output format depends on it
+    format: Format | None = None
+    animated: bool = False  # known where the output format depends on it
     failure: str | None = None
 
 
@@ -43,12 +44,8 @@ class Walk:
     def __iter__(self) -> Iterator[Found]:
         for path in self._paths:
             if path == STREAM or not os.path.isdir(path):
-                # A pipe can be read only once, so it is not looked into.
-                yield (
-                    Found(path)
-                    if path == STREAM or (os.path.exists(path) and not os.path.isfile(path))
-                    else self._look(path, None) or Found(path)
-                )
+                is_pipe = path == STREAM or (os.path.exists(path) and not os.path.isfile(path))
+                yield Found(path) if is_pipe else self._look(path, None) or Found(path)  # a pipe can be read only once
                 continue
             empty = True
             for found in self._enter(path):
@@ -84,24 +81,7 @@ class Walk:
     @staticmethod
     def _look(path: str, root: str | None) -> Found | None:
         try:
-            with open(path, "rb", buffering=0) as file:
-                head = file.read(HEAD_BYTES)
-                format = sniff(head, path)
-                animated = (
-                    _has_frames(head + file.readall())
-                    if format == "gif"
-                    else head[8:16] == b"WEBPVP8X" and head[20:21] > b"" and bool(head[20] & 2)
-                )
+            format, animated = identify(path)
         except OSError as error:
-            return Found(path, root, failure=cause(error)) if root is None or is_image(b"", path) else None
-        return Found(path, root, format, animated) if is_image(head, path) else None
-
-
-def _has_frames(gif: bytes) -> bool:
-    from colorquant.formats import gif_reader
-
-    images = (label for label, _ in gif_reader.blocks(gif) if label == gif_reader.IMAGE)
-    try:
-        return next(images, None) is not None and next(images, None) is not None
-    except ColorquantError:
-        return False  # reported when it is read
+            return Found(path, root, failure=cause(error)) if root is None or has_image_name(path) else None
+        return Found(path, root, format, animated) if is_image(format, path) else None

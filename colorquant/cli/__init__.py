@@ -8,9 +8,18 @@ from importlib import import_module
 
 from colorquant.cli.arguments import parse
 from colorquant.cli.terminal import complain
+from colorquant.codecs.formats import PNG, format_named
 from colorquant.errors import ColorquantError, UsageError
 
 _FAILED, _WRONG_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def _lift_pillows_limit(inputs: list[str]) -> None:
+    """--max-pixels is the limit. Files that our own readers decode need not wait for Pillow to load."""
+    if not all(format_named(name) == PNG for name in inputs):
+        from PIL import Image
+
+        Image.MAX_IMAGE_PIXELS = None
 
 
 def run(arguments: list[str]) -> int:
@@ -18,17 +27,14 @@ def run(arguments: list[str]) -> int:
     for_palette = arguments[:1] == ["palette"]
     try:
         given = parse(arguments[for_palette:], for_palette)
-        if not all(name.endswith(".png") for name in given["inputs"]):  # PNG alone is read without loading Pillow
-            from PIL import Image
-
-            Image.MAX_IMAGE_PIXELS = None  # --max-pixels is the limit
+        _lift_pillows_limit(given["inputs"])
         module = import_module(f"colorquant.cli.{'palettes' if for_palette else 'images'}")
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
         status: int = module.command(given)
     except ColorquantError as error:
-        complain(str(error))
+        complain(message=str(error))
         return _WRONG_USAGE if isinstance(error, UsageError) else _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -36,7 +42,7 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes on exit
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
-        complain(str(error))
+        complain(message=str(error))
         return _FAILED
     return status
 

@@ -1,11 +1,12 @@
-"""The command line's shape and help. Values are checked in `options`."""
+"""The command line's shape and help. Options are defined and checked in `options`."""
 
 import argparse
 from typing import Any, NoReturn
 
 from colorquant import __version__
+from colorquant.cli.terminal import flag
 from colorquant.errors import UsageError
-from colorquant.options import DISTANCES, EFFORTS, FORMATS, METHODS, PALETTE_OPTIONS, PATTERNS, SPACES
+from colorquant.options import DEFINITIONS
 
 _EXAMPLES = """\
   colorquant photo.jpg --colors 16            exactly 16 colors
@@ -18,52 +19,34 @@ _PALETTE_EXAMPLES = """\
   colorquant palette photo.jpg --palette beads.gpl --colors 12
   colorquant palette photos/ --shared-palette --json"""
 
-# For each group: flags, the value's name (None for a switch), and the help.
-_GROUPS: dict[str, list[tuple[str, str | None, str]]] = {
-    "reduce (you fix the colors)": [
-        ("-c --colors", "N", "1 to 256, or auto; a ceiling when compressing"),
-        ("--dither", None, "mix colors to hide banding"),
-        ("--palette", "COLORS", "a file or list to map to; with -c, its best N"),
-        ("--plots", None, "also write the color-space and comparison plots"),
-    ],
-    "compress (you fix the look; the default)": [
-        ("--quality", "[MIN-]AIM", "SSIMULACRA2 scores; default 70-85"),
-        ("--max-size", "SIZE", "the best look within a budget, such as 50k"),
-    ],
-    "output": [
-        ("-o --output", "PATH", "a file, a folder, or - for standard output"),
-        ("--in-place", None, "replace the inputs"),
-        ("--format", "NAME", ", ".join(FORMATS)),
-        ("-f --force", None, "replace other files in the way; compress again"),
-        ("--keep-metadata", None, "keep EXIF, XMP and text, which can hold a location"),
-    ],
-    "colors in detail": [
-        ("--effort", "LEVEL", ", ".join(EFFORTS) + "; default normal"),
-        ("--dither-pattern", "NAME", ", ".join(PATTERNS)),
-        ("--dither-strength", "X", "0 to 1"),
-        ("--lock", "COLORS", "colors that stay exactly, such as 'white,#e10600'"),
-        ("--shared-palette", None, "one palette for all inputs"),
-        ("--method", "NAME", ", ".join(METHODS)),
-        ("--space", "NAME", ", ".join(SPACES)),
-        ("--distance", "NAME", ", ".join(DISTANCES)),
-        ("--sample", "N", "cluster this many random pixels"),
-        ("--seed", "N", "for the sampling; default 0"),
-    ],
-    "running": [
-        ("-j --jobs", "N", "threads; default: the usable cores"),
-        ("--scheduler", "ADDRESS", "run on a Dask cluster"),
-        ("--max-pixels", "N", "refuse larger images; default 250000000"),
-        ("--json", None, "report one JSON object a line"),
-        ("-q --quiet", None, "print only errors"),
-    ],
+_GROUPS = {
+    "reduce (you fix the colors)": "colors dither palette plots",
+    "compress (you fix the look; the default)": "quality max_size",
+    "output": "output in_place format force keep_metadata",
+    "colors in detail": "effort dither_pattern dither_strength lock shared_palette method space distance sample seed",
+    "running": "jobs scheduler max_pixels json quiet",
+}
+_PALETTE_GROUPS = {
+    "colors": "colors palette",
+    "output": "output force",
+    "colors in detail": "effort lock shared_palette method space distance sample seed",
+    "running": "jobs max_pixels json quiet",
+}
+_SHORT_FLAGS = {"colors": "-c", "output": "-o", "force": "-f", "jobs": "-j", "quiet": "-q"}
+# The value's name (None for a switch) and the help, for what only the command has or says otherwise.
+_COMMAND_HELP = {
+    "output": ("PATH", "a file, a folder, or - for standard output"),
+    "scheduler": ("ADDRESS", "run on a Dask cluster"),
+    "json": (None, "report one JSON object a line"),
+    "quiet": (None, "print only errors"),
 }
 _PALETTE_HELP = {
-    "colors": "1 to 256, or auto; default 8",
-    "palette": "a file or list to choose from",
-    "output": "save as .gpl .hex .pal .txt .act .ase .json .png .css",
-    "force": "replace a file in the way",
+    **_COMMAND_HELP,
+    "colors": ("N", "1 to 256, or auto; default 8"),
+    "palette": ("COLORS", "a file or list to choose from"),
+    "output": ("PATH", "save as .gpl .hex .pal .txt .act .ase .json .png .css"),
+    "force": (None, "replace a file in the way"),
 }
-_PALETTE_FLAGS = PALETTE_OPTIONS | {"shared_palette", "output", "force", "json", "quiet"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -82,15 +65,14 @@ def parse(arguments: list[str], for_palette: bool) -> dict[str, Any]:
         allow_abbrev=False,
     )
     parser.add_argument("inputs", nargs="*", help=argparse.SUPPRESS)
-    for title, rows in _GROUPS.items():
-        group = parser.add_argument_group("colors" if for_palette and title.startswith("reduce") else title)
-        for flags, value, help in rows:
-            option = flags.split("--")[1].replace("-", "_")
-            if not for_palette or option in _PALETTE_FLAGS:
-                kind: dict[str, Any] = {"metavar": value} if value else {"action": "store_true", "default": None}
-                group.add_argument(
-                    *flags.split(), help=_PALETTE_HELP.get(option, help) if for_palette else help, **kind
-                )
+    own_help = _PALETTE_HELP if for_palette else _COMMAND_HELP
+    for title, options in (_PALETTE_GROUPS if for_palette else _GROUPS).items():
+        group = parser.add_argument_group(title)
+        for option in options.split():
+            value_name, help = own_help.get(option) or DEFINITIONS[option][1:]
+            flags = [_SHORT_FLAGS[option], flag(option)] if option in _SHORT_FLAGS else [flag(option)]
+            kind: dict[str, Any] = {"metavar": value_name} if value_name else {"action": "store_true", "default": None}
+            group.add_argument(*flags, help=help, **kind)
     group.add_argument("--version", action="version", version=f"colorquant {__version__}", help="show the version")
     group.add_argument("-h", "--help", action="help", help="show this help")
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from colorquant.batch import run
+from colorquant.batch.images import run_plan
 from colorquant.batch.planning import plan
+from colorquant.batch.runner import Runner
 from colorquant.batch.walking import STREAM, as_paths
 from colorquant.cli.report import report
 from colorquant.errors import ColorquantError, UsageError
-from colorquant.options import OPTION_NAMES, parse_options
-from colorquant.scheme import with_palettes
+from colorquant.options import DEFINITIONS
+from colorquant.settings import read_options
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -37,9 +38,12 @@ def _cluster(address: str | None) -> "Iterator[Executor | None]":
 
 
 def command(given: dict[str, Any]) -> int:
-    options = with_palettes(parse_options({name: given[name] for name in OPTION_NAMES}))
+    options = read_options({name: given[name] for name in DEFINITIONS})
     planned = plan(as_paths(given["inputs"]), given["output"], options)
     if any(task.output == STREAM for task in planned.tasks) and sys.stdout.isatty():
         raise UsageError("will not write an image to a terminal; redirect the output, or name a file with -o")
-    with _cluster(given["scheduler"]) as executor, closing(run(planned, options, executor)) as outcomes:
+    with (
+        _cluster(given["scheduler"]) as executor,
+        closing(run_plan(planned, options, Runner(options.jobs, executor))) as outcomes,
+    ):
         return report(outcomes, planned, options, given["json"], given["quiet"])

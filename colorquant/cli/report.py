@@ -8,10 +8,11 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from typing import TextIO
 
-from colorquant.batch import Outcome
+from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import Plan
 from colorquant.batch.walking import STREAM
-from colorquant.cli.terminal import complain, printable, say, size_text
+from colorquant.cli.terminal import complain, printable, say, size_text, with_flags
+from colorquant.errors import FormatWarning
 from colorquant.options import Options
 
 
@@ -27,7 +28,7 @@ def _line(outcome: Outcome) -> str:
     before, after = outcome.bytes_in or 0, outcome.bytes_out or 0
     parts = [outcome.input if outcome.output is None else f"{outcome.input} -> {outcome.output}"]
     if outcome.status == "kept":
-        return "  ".join([*parts, size_text(before), f"kept: {outcome.message}"])
+        return "  ".join([*parts, size_text(before), f"kept: {with_flags(outcome.message or '')}"])
     parts += [
         "lossless" if outcome.colors is None else _counted(outcome.colors, "color"),
         _sizes(before, after),
@@ -36,12 +37,14 @@ def _line(outcome: Outcome) -> str:
         parts.append(f"score {outcome.score:.1f}")
     if after > before:
         parts.append("larger than the input")
-    return "  ".join(parts + ["unchanged"] * (outcome.status == "unchanged"))
+    if outcome.status == "unchanged":
+        parts.append("unchanged")
+    return "  ".join(parts)
 
 
 def _record(outcome: Outcome) -> str:
     record = asdict(outcome)
-    record["message"] = "; ".join(filter(None, [outcome.message, *record.pop("warnings")])) or None
+    record["message"] = with_flags("; ".join(filter(None, [outcome.message, *record.pop("warnings")]))) or None
     return json.dumps(record)
 
 
@@ -74,11 +77,11 @@ def report(outcomes: Iterable[Outcome], plan: Plan, options: Options, as_json: b
             with nullcontext() if bar is None else bar.external_write_mode():
                 for warning in () if quiet else outcome.warnings:
                     if warning not in warned:
-                        complain(outcome.input, "warning", warning)
-                    if warning.startswith("GIF"):  # about the format, not this file
+                        complain(outcome.input, "warning", message=warning)
+                    if isinstance(warning, FormatWarning):
                         warned.add(warning)
                 if outcome.status == "failed":
-                    complain(outcome.input, outcome.message or "")
+                    complain(outcome.input, message=outcome.message or "")
                 if as_json:
                     say(_record(outcome), out)
                 elif outcome.status != "failed" and not quiet:

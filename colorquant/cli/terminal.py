@@ -1,21 +1,32 @@
 """Text that is safe to show."""
 
+import re
 import sys
 from typing import TextIO
+
+from colorquant.options import DEFINITIONS
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def with_flags(message: str) -> str:
+    """A message of the library, with each option spelled as the command takes it."""
+    return re.sub(f"`(output|{'|'.join(DEFINITIONS)})`", lambda match: flag(match[1]), message)
 
 
 def printable(text: str) -> str:
     """Escape control characters and stray bytes, so that a name can neither fail to print nor drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(
-        letter
-        if letter.isprintable()
-        else f"\\x{ord(letter) & 255:02x}"
-        if "\udc80" <= letter <= "\udcff"
-        else ascii(letter)[1:-1]
-        for letter in text
-    )
+    return text if text.isprintable() else "".join(map(_escaped, text))
+
+
+def _escaped(letter: str) -> str:
+    if letter.isprintable():
+        return letter
+    if "\udc80" <= letter <= "\udcff":  # how Python holds a byte that is not text
+        return f"\\x{ord(letter) & 255:02x}"
+    return ascii(letter)[1:-1]
 
 
 def say(line: str, file: TextIO) -> None:
@@ -24,8 +35,8 @@ def say(line: str, file: TextIO) -> None:
     file.flush()
 
 
-def complain(*parts: str) -> None:
-    say(printable(": ".join(["colorquant", *parts])), sys.stderr)
+def complain(*subjects: str, message: str) -> None:
+    say(printable(": ".join(["colorquant", *subjects, with_flags(message)])), sys.stderr)
 
 
 def size_text(count: int) -> str:

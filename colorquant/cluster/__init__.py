@@ -1,1 +1,1 @@
-"""Pixels to a palette."""
+"""A histogram to a palette."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from colorquant.arrays import Array, Floats, Words
+from colorquant.arrays import Array, Floats, PackedRGBA
 from colorquant.cluster import engine
 from colorquant.cluster.histogram import Histogram
-from colorquant.color import Space
+from colorquant.color.spaces import Space
 
 _POINTS, _CANDIDATES, _MOST_SWAPS = 2048, 768, 32
 
@@ -25,7 +25,9 @@ def _gaps(first: Floats, second: Floats, distance: str) -> Floats:
     return gaps
 
 
-def best_entries(histogram: Histogram, catalog: Words, count: int, locked: Words, space: Space, distance: str) -> Array:
+def best_entries(
+    histogram: Histogram, catalog: PackedRGBA, count: int, locked: PackedRGBA, space: Space, distance: str
+) -> Array:
     """Positions in the catalog, ascending. Fewer than `count` where more would not help."""
     if not len(histogram) or not count or not len(catalog):
         return np.zeros(0, int)

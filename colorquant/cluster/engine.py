@@ -6,11 +6,11 @@ the least useful centers into the worst clusters gets it out of the minimum that
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from colorquant.arrays import Bytes, Floats
+from colorquant.cluster.settings import Schedule
 from colorquant.kernels import lloyd
 
 RELAXATION = 1.8
@@ -22,12 +22,6 @@ _SPLIT_GAIN, _SPLIT_OFFSET = 0.64, 0.8
 _SWAP_OPTIMISM = 2.5
 
 _MASS, _SCATTER, _MEAN, _AXIS = 0, 1, slice(2, 6), slice(6, 10)
-
-
-class Schedule(NamedTuple):
-    passes: int
-    tolerance: float
-    swap_rounds: int
 
 
 @dataclass
@@ -46,7 +40,7 @@ class Clusters:
         lloyd.assign(self.points, self.centers, self.labels, gaps)
         return gaps
 
-    def settle(self, passes: int, tolerance: float) -> float:
+    def run_lloyd(self, passes: int, tolerance: float) -> float:
         """Run Lloyd passes, and return the weighted squared error."""
         return lloyd.iterate(
             self.points, self.weights, self.centers, self.free, self.labels, passes, tolerance, RELAXATION
@@ -112,14 +106,14 @@ def with_locked(clusters: Clusters, locked: Floats) -> Clusters:
 
 
 def optimize(clusters: Clusters, schedule: Schedule) -> Clusters:
-    error = clusters.settle(schedule.passes, schedule.tolerance)
+    error = clusters.run_lloyd(schedule.passes, schedule.tolerance)
     most = max(1, len(clusters.centers) // 8)
     failed: set[int] = set()
     for _ in range(schedule.swap_rounds):
         trial, moved = _swapped(clusters, most, failed)
         if not moved:
             break
-        trial_error = trial.settle(schedule.passes, schedule.tolerance)
+        trial_error = trial.run_lloyd(schedule.passes, schedule.tolerance)
         if trial_error < error:
             clusters, error = trial, trial_error
         elif most > 1:

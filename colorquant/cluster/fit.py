@@ -1,156 +1,131 @@
-"""Choose a palette for a histogram: exactly min(N, distinct) colors, all different and all used."""
+"""Fit a palette to a histogram: how many colors, which are given or locked, and which are clustered."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from colorquant.arrays import Doubles, Flags, Floats, Words, alphas
-from colorquant.cluster import engine, protect
-from colorquant.cluster.engine import Clusters, Schedule
-from colorquant.cluster.finder import Finder
-from colorquant.cluster.histogram import MASKING, Histogram, count_colors
-from colorquant.color import SPACES, Space
+from colorquant.arrays import TRANSPARENT, Doubles, Flags, PackedRGBA, alphas, has_soft_alpha
+from colorquant.cluster.centers import Choice, cluster_colors, in_file_order
+from colorquant.cluster.histogram import Histogram
+from colorquant.cluster.settings import FitSettings
+from colorquant.cluster.stats import ImageStats
+from colorquant.color.nearest import NearestColorMap
 from colorquant.errors import ColorquantError
-from colorquant.options import Options
+from colorquant.options import MAX_COLORS
+from colorquant.palette import Palette, to_packed
+
+if TYPE_CHECKING:
+    from colorquant.cluster.elbow import Elbow
+
+_GRAPHIC_SHARE = 0.2
 
 
-class Budget(NamedTuple):
-    """Pixels sampled and points clustered, each as a base and so many more for each color."""
+class PaletteFit(NamedTuple):
+    """A palette, with what the later stages need to know of the pictures that it was fitted to."""
 
-    pixels: tuple[int, int]
-    points: tuple[int, int]
-    schedule: Schedule
+    color_map: NearestColorMap  # with the entries in the order of the file
+    names: list[str]
+    choice: Choice  # the same entries, as they were clustered
+    flats: PackedRGBA  # colors that dithering should leave alone
+    flat_share: float  # of all pixels, those that are transparent or of a flat color
+    tiny: bool
+    soft_alpha: bool
+    lossless: bool
+    elbow: "Elbow | None"
+    warnings: list[str]
 
+    @property
+    def colors(self) -> PackedRGBA:
+        return self.color_map.colors
 
-# The eye stops seeing gains long before the squared error does, so plain RGB is given longer.
-BUDGETS = {
-    ("perceptual", "fast"): Budget((12_000, 80), (2_000, 24), Schedule(passes=6, tolerance=8e-3, swap_rounds=0)),
-    ("perceptual", "normal"): Budget((24_000, 150), (4_000, 64), Schedule(passes=10, tolerance=4e-3, swap_rounds=3)),
-    ("perceptual", "best"): Budget((200_000, 1000), (16_000, 256), Schedule(passes=40, tolerance=5e-4, swap_rounds=16)),
-    ("vivid", "fast"): Budget((2_000, 80), (400, 24), Schedule(passes=6, tolerance=8e-3, swap_rounds=0)),
-    ("vivid", "normal"): Budget((8_000, 150), (400, 64), Schedule(passes=10, tolerance=4e-3, swap_rounds=2)),
-    ("vivid", "best"): Budget((200_000, 1000), (16_000, 256), Schedule(passes=40, tolerance=5e-4, swap_rounds=16)),
-    ("rgb", "fast"): Budget((12_000, 100), (2_000, 32), Schedule(passes=8, tolerance=5e-3, swap_rounds=0)),
-    ("rgb", "normal"): Budget((48_000, 500), (4_000, 128), Schedule(passes=24, tolerance=1e-3, swap_rounds=8)),
-    ("rgb", "best"): Budget((400_000, 1000), (16_000, 400), Schedule(passes=60, tolerance=2e-4, swap_rounds=40)),
-}
-# A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
-_FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
-# With a color for every few hundred pixels, as in an icon, swaps and rescues find nothing worth their time.
-_ROOMY_PIXELS = 300
-_POLISH = (12, 2e-3)  # passes and tolerance
+    @property
+    def clustered(self) -> Flags:
+        """The entries that were fitted, as opposed to given or locked."""
+        return np.arange(len(self.colors)) >= self.choice.given
 
+    @property
+    def graphic(self) -> bool:
+        return self.flat_share >= _GRAPHIC_SHARE
 
-class Choice(NamedTuple):
-    colors: Words
-    pinned: Flags  # locked, flat and clear colors, which later refinement must leave alone
-
-
-def survey(pixels: Words, count: int, options: Options, listed: bool = False, parts: int = 1) -> Histogram:
-    """The histogram that suits a palette of `count` colors, or one of so many `parts` of it."""
-    base, each = BUDGETS[options.space, options.effort].pixels
-    masking = MASKING if options.space != "rgb" and not listed else 0
-    return count_colors(pixels, max(base + each * count, options.sample or 0) // parts, options.seed, masking)
+    def moved_to(self, colors: PackedRGBA) -> "PaletteFit":
+        """With `colors` in place of those of `choice`."""
+        ordered = colors[in_file_order(colors, self.choice.given)]
+        return self._replace(color_map=self.color_map.with_colors(ordered), choice=self.choice._replace(colors=colors))
 
 
-def choose_colors(histogram: Histogram, count: int, locked: Words, options: Options) -> Choice:
-    """The locked colors come first."""
-    space = SPACES[options.space]
-    needs_clear = histogram.clear > 0 and locked.all() and (count > 1 or len(locked) or not len(histogram))
-    fixed = np.append(locked, np.zeros(int(needs_clear), np.uint32))
-    if len(fixed) > count:
-        raise ColorquantError(f"the locked colors fill all {count} entries and leave none for transparency")
-    unserved = histogram.only(~np.isin(histogram.colors, locked)) if len(locked) else histogram
-    room = count - len(fixed)
-    if not room and len(histogram) and alphas(histogram.colors).max() == 255 > alphas(fixed).max():
-        raise ColorquantError(f"the locked colors leave none of the {count} entries for the opaque pixels")
-    if len(unserved) <= room or not room:
-        colors = np.concatenate([fixed, unserved.colors[:room]])
-        return Choice(colors, np.arange(len(colors)) < len(fixed))
-
-    sample = histogram.drawn(options.sample, options.seed) if options.sample else histogram
-    anchors = space.points(locked[locked != 0])
-    if options.method in ("kmeans", "divisive") and options.euclidean:
-        centers, pinned = _tuned_centers(sample, room, anchors, space, options)
+def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
+    histogram = stats.histogram
+    locks = _by_color(settings.locked)
+    count, elbow = _color_count(histogram, len(locks), settings)
+    if settings.given is not None:
+        colors, names = _from_given(histogram, count, locks, settings.given, settings)
+        choice = Choice(colors, np.ones(len(colors), bool), given=len(colors))
+        color_map = NearestColorMap(colors, settings.space, settings.distance)
     else:
-        from colorquant.cluster import methods
+        assert count is not None
+        choice, color_map = cluster_colors(histogram, count, np.array(list(locks), np.uint32), settings)
+        names = [*locks.values(), *[""] * (len(choice.colors) - len(locks))]
 
-        centers = methods.find_centers(sample, room, anchors, space, options)
-        pinned = np.zeros(len(centers), bool)
-    colors = np.concatenate([fixed, space.colors(centers)])
-    if alphas(colors).max() < 255 and alphas(histogram.colors).max() == 255:
-        colors[len(fixed) + alphas(colors[len(fixed) :]).argmax()] |= np.uint32(255 << 24)
-    choice = Choice(colors, np.concatenate([np.ones(len(fixed), bool), pinned]))
-    return _filled(choice, len(fixed), count, histogram, space, options)
-
-
-def _tuned_centers(
-    histogram: Histogram, count: int, locked: Floats, space: Space, options: Options
-) -> tuple[Floats, Flags]:
-    budget = BUDGETS[options.space, options.effort]
-    protecting = options.space != "rgb" and options.method == "kmeans"
-    flat = protect.flat_colors(histogram) if protecting else np.zeros(len(histogram), bool)
-    has_flats = flat.any()
-    roomy = protecting and options.effort != "best" and count > 64 and histogram.counts.sum() < _ROOMY_PIXELS * count
-    if has_flats:
-        amounts = histogram.amounts.copy()
-        panel = amounts[:, 1] >= _PANEL_SHARE * histogram.weights.sum()
-        amounts[flat, 1] *= np.where(panel[flat], _PANEL_WEIGHT, _FLAT_WEIGHT)
-        histogram = Histogram(histogram.colors, amounts)
-    bins = histogram.binned(budget.points[0] + budget.points[1] * count)
-    if len(bins) < 4 * count:
-        bins = histogram
-    clusters = engine.divide(space.points(bins.colors), bins.weights.astype(np.float32), count)
-    if len(locked):
-        clusters = engine.with_locked(clusters, locked)
-    if options.method == "kmeans":
-        clusters = engine.optimize(clusters, budget.schedule._replace(swap_rounds=0) if roomy else budget.schedule)
-
-    _polish(clusters, protect.pin_opaque(clusters))
-    if protecting and not roomy and len(clusters.centers) >= 4:
-        _polish(clusters, protect.rescue_accents(clusters, bins.counts))
-    if has_flats:
-        rows = np.flatnonzero(flat)[np.argsort(-histogram.counts[flat], kind="stable")]
-        _polish(
-            clusters,
-            protect.pin_flats(clusters, bins.counts, histogram.colors[rows], histogram.counts[rows], space),
-        )
-    return clusters.centers[len(locked) :], clusters.free[len(locked) :, 0] == 0
+    colors = choice.colors
+    warnings = []
+    if elbow and elbow.weak:
+        warnings.append(f"the error curve has only a weak knee, so {len(colors)} colors is a rough choice")
+    if histogram.transparent and alphas(colors).all():
+        warnings.append("one color leaves no room for transparency")
+    flats = np.concatenate([colors[choice.pinned], histogram.colors[histogram.flat]])
+    lossless = histogram.exact and len(histogram) <= len(colors) and bool(np.isin(histogram.colors, colors).all())
+    traits = (histogram.flat_share, stats.tiny, has_soft_alpha(histogram.colors), lossless)
+    return PaletteFit(color_map, names, choice, flats, *traits, elbow, warnings)
 
 
-def _polish(clusters: Clusters, changed: bool) -> None:
-    if changed:
-        clusters.assign()
-        clusters.settle(*_POLISH)
+def _by_color(palette: Palette | None) -> dict[int, str]:
+    """Each distinct color, in order, with its first name."""
+    names: dict[int, str] = {}
+    if palette is not None:
+        for color, name in zip(to_packed(palette).tolist(), palette.names, strict=True):
+            names.setdefault(color, name)
+    return names
 
 
-def _filled(choice: Choice, fixed: int, count: int, histogram: Histogram, space: Space, options: Options) -> Choice:
-    """Replace the entries that no pixel picks, such as twins after rounding, with the colors served worst."""
-    colors, pinned = choice.colors, choice.pinned
-    for _ in range(count):
-        finder = Finder(colors, space, options.distance)
-        indices = finder(histogram.colors)
-        used = np.bincount(indices, minlength=len(colors)) > 0
-        if options.distance == "cosine":  # shades of one hue are one direction, so only twins are dropped
-            used[np.unique(colors, return_index=True)[1]] = True
-        used[:fixed] = True
-        if used.sum() == count:
-            break
-        errors = ((space.points(histogram.colors) - finder.points[indices]) ** 2).sum(axis=1) * histogram.weights
-        colors, pinned = colors[used], pinned[used]
-        others = np.flatnonzero(~np.isin(histogram.colors, colors))
-        worst = others[np.argsort(-errors[others], kind="stable")[: count - len(colors)]]
-        colors, pinned = (
-            np.append(colors, histogram.colors[worst]),
-            np.append(pinned, np.zeros(len(worst), bool)),
-        )
-    return Choice(colors, pinned)
+def _color_count(histogram: Histogram, locked: int, settings: FitSettings) -> tuple[int | None, "Elbow | None"]:
+    if settings.colors != "auto":
+        return settings.colors, None
+
+    from colorquant.cluster import elbow
+
+    curve = elbow.of_histogram(histogram, settings.space, elbow.MAX_K, "inertia", settings.seed)
+    for_transparency = 1 if histogram.transparent and len(histogram) else 0
+    return min(max(curve.k, locked) + for_transparency, MAX_COLORS), curve
 
 
-def shares(histogram: Histogram, colors: Words, options: Options) -> Doubles:
+def _from_given(
+    histogram: Histogram, count: int | None, locks: dict[int, str], given: Palette, settings: FitSettings
+) -> tuple[PackedRGBA, list[str]]:
+    """The whole palette or its best `count`, with a transparent entry if the image needs one."""
+    colors, names = to_packed(given), given.names
+    if count is not None:
+        from colorquant.cluster.catalog import best_entries
+
+        locked = np.array(list(locks), np.uint32)
+        for_transparency = 1 if histogram.transparent and alphas(locked).all() and count > 1 else 0
+        room = max(count - len(locked) - for_transparency, 0)
+        visible = np.flatnonzero(alphas(colors))
+        sample = histogram.drawn(settings.sample, settings.seed) if settings.sample else histogram
+        picked = visible[best_entries(sample, colors[visible], room, locked, settings.space, settings.distance)]
+        colors, names = np.append(locked, colors[picked]), [*locks.values(), *(names[entry] for entry in picked)]
+    if not len(colors) and not histogram.transparent:
+        raise ColorquantError("the palette has no visible color to choose")
+    if histogram.transparent and alphas(colors).all():
+        if len(colors) == (count or MAX_COLORS):
+            raise ColorquantError(
+                f"the image has transparency, but the palette's {len(colors)} colors "
+                "leave no room for a transparent entry"
+            )
+        colors, names = np.append(colors, TRANSPARENT), [*names, ""]
+    return colors, names
+
+
+def shares(histogram: Histogram, color_map: NearestColorMap) -> Doubles:
     """Each entry's share of the visible pixels."""
-    if not len(histogram):
-        return np.zeros(len(colors))
-    indices = Finder(colors, SPACES[options.space], options.distance)(histogram.colors)
-    counts: Doubles = np.bincount(indices, histogram.counts, len(colors)).astype(float)
+    counts: Doubles = np.bincount(color_map(histogram.colors), histogram.counts, len(color_map.colors)).astype(float)
     return counts / float(counts.sum())

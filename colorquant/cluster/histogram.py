@@ -6,18 +6,22 @@ color cube is kept, starting with the first, so that a small distinct color is n
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from colorquant.arrays import Doubles, Flags, Ints, Words
+from colorquant.arrays import Doubles, Flags, Ints, PackedRGBA, alphas, unpacked
 from colorquant.errors import ColorquantError
-from colorquant.kernels import tally
+from colorquant.kernels import histogram as histogram_kernel
 
 # Errors hide in busy areas: a pixel whose neighbors differ by 8 levels weighs a fifth less.
 MASKING = 1 / 64
 EXACT_COLORS = 4096
 _MERGED_COLORS = 1 << 17
 _FLAT_SHARE = 1 / 4096
+# A flat color outnumbers each color within a few levels of it, unlike a step of a gradient.
+_SPIKE_LEVELS, _SPIKE_RATIO, _MOST_FLATS = 2, 4, 256
+_LEAST_FLAT_ALPHA = 16  # the last steps of a shadow are wide, but not meant as areas
 # Ever coarser bins: blue loses a bit first, then red, then green and alpha.
 _BIN_MASKS = [
     int.from_bytes([255 << (step + lead) // 3 & 255 for lead in (1, 0, 2, 0)], "little") for step in range(25)
@@ -26,9 +30,9 @@ _BIN_MASKS = [
 
 @dataclass(frozen=True)
 class Histogram:
-    colors: Words  # distinct, and none of them clear
+    colors: PackedRGBA  # distinct, and none of them transparent
     amounts: Doubles  # for each color: its pixels, the same weighted by how visible errors are, those on slopes
-    clear: float = 0  # pixels with alpha 0
+    transparent: float = 0  # pixels with alpha 0
     exact: bool = True  # whether `colors` has every color of the image
 
     @property
@@ -42,18 +46,39 @@ class Histogram:
     def __len__(self) -> int:
         return len(self.colors)
 
-    def heavy(self) -> Flags:
+    def common(self) -> Flags:
         """The colors that are common, and not mostly on a slope, as the color of a flat area is."""
         least = max(2, _FLAT_SHARE * self.counts.sum())
         if not self.exact and len(self) > 256:  # where one sampled pixel stands for many, it proves nothing
             least = max(least, 8 * np.partition(self.counts[::7], len(self) // 14)[len(self) // 14])
         return (self.counts >= least) & (2 * self.amounts[:, 2] < self.counts)
 
-    def only(self, kept: Flags) -> "Histogram":
-        return Histogram(self.colors[kept], self.amounts[kept], self.clear, exact=False)
+    @cached_property
+    def flat(self) -> Flags:
+        """Which colors fill areas by design."""
+        rows = np.flatnonzero(self.common() & (alphas(self.colors) >= _LEAST_FLAT_ALPHA))
+        rows = rows[np.argsort(-self.counts[rows], kind="stable")[:_MOST_FLATS]]
+        flat = np.zeros(len(self), bool)
+        if len(rows):
+            counts = self.counts[rows]
+            close = np.ones((len(rows), len(rows)), bool)
+            for levels in unpacked(self.colors[rows]).astype(np.int16).T:
+                close &= np.abs(levels[:, None] - levels) <= _SPIKE_LEVELS
+            np.fill_diagonal(close, False)
+            unlisted = counts[-1] if len(rows) == _MOST_FLATS else 0  # a neighbor that was left out may have this many
+            flat[rows] = counts >= _SPIKE_RATIO * np.maximum((close * counts).max(axis=1), unlisted)
+        return flat
 
-    def for_palette(self, scale: float) -> "Histogram":
-        """Without the clear pixels, and with each other pixel counted `scale` times."""
+    @property
+    def flat_share(self) -> float:
+        """Of all pixels, those that are transparent or of a flat color."""
+        return float((self.counts[self.flat].sum() + self.transparent) / (self.counts.sum() + self.transparent))
+
+    def only(self, kept: Flags) -> "Histogram":
+        return Histogram(self.colors[kept], self.amounts[kept], self.transparent, exact=False)
+
+    def visible(self, scale: float) -> "Histogram":
+        """Without the transparent pixels, and with each other pixel counted `scale` times."""
         return Histogram(self.colors, self.amounts * scale, exact=self.exact)
 
     def binned(self, limit: int) -> "Histogram":
@@ -69,17 +94,17 @@ class Histogram:
         if size >= self.counts.sum():
             return self
         counts = np.random.default_rng(seed).multinomial(size, self.counts / self.counts.sum())
-        return Histogram(self.colors, self.amounts * (counts / self.counts)[:, None], self.clear).only(counts > 0)
+        return Histogram(self.colors, self.amounts * (counts / self.counts)[:, None], self.transparent).only(counts > 0)
 
     def _merged(self, mask: int, limit: int) -> "Histogram | None":
         slots, colors, sums = _tables(limit + 1, 7)
-        size = tally.merge(self.colors, self.amounts, mask, slots, colors, sums)
+        size = histogram_kernel.merge(self.colors, self.amounts, mask, slots, colors, sums)
         if size > limit:
             return None
-        return Histogram(colors[:size], sums[:size, :3].copy(), self.clear, self.exact and mask == _BIN_MASKS[0])
+        return Histogram(colors[:size], sums[:size, :3].copy(), self.transparent, self.exact and mask == _BIN_MASKS[0])
 
 
-def _tables(limit: int, columns: int) -> tuple[Ints, Words, Doubles]:
+def _tables(limit: int, columns: int) -> tuple[Ints, PackedRGBA, Doubles]:
     return (
         np.zeros(1 << (limit + limit // 4).bit_length(), np.int32),
         np.empty(limit, np.uint32),
@@ -87,17 +112,17 @@ def _tables(limit: int, columns: int) -> tuple[Ints, Words, Doubles]:
     )
 
 
-def _sampled(pixels: Words, stride: int, limit: int, seed: int, masking: float) -> tuple[Histogram, bool]:
+def _sampled(pixels: PackedRGBA, stride: int, limit: int, seed: int, masking: float) -> tuple[Histogram, bool]:
     """Also says whether it got to the end before it had `limit` colors."""
     slots, colors, sums = _tables(min(limit, pixels.size + 1), 3)
-    size = tally.sample(pixels, stride, seed, masking, slots, colors, sums)
-    colors, sums, clear = colors[:size], sums[:size], 0.0
+    size = histogram_kernel.sample(pixels, stride, seed, masking, slots, colors, sums)
+    colors, sums, transparent = colors[:size], sums[:size], 0.0
     if not colors.all():
-        colors, sums, clear = colors[colors != 0], sums[colors != 0], float(sums[colors.argmin(), 0])
-    return Histogram(colors, sums, clear, exact=stride == 1 and size < limit), size < limit
+        colors, sums, transparent = colors[colors != 0], sums[colors != 0], float(sums[colors.argmin(), 0])
+    return Histogram(colors, sums, transparent, exact=stride == 1 and size < limit), size < limit
 
 
-def count_colors(pixels: Words, size: int, seed: int = 0, masking: float = MASKING) -> Histogram:
+def count_colors(pixels: PackedRGBA, size: int, seed: int = 0, masking: float = MASKING) -> Histogram:
     """Sample about `size` pixels. Counts are exact for an image with few colors or few edges."""
     rows = pixels[:: max(1, len(pixels) // 16) | 1]
     runs = (int(np.count_nonzero(rows[:, 1:] != rows[:, :-1])) + len(rows)) * len(pixels) // len(rows)
@@ -123,19 +148,19 @@ def combined(histograms: Iterable[Histogram]) -> Histogram:
         if waiting > 2 * _MERGED_COLORS:
             total = _sum(parts)
             if len(total) > _MERGED_COLORS:
-                heavy = total.heavy()
-                total = _sum([total.only(heavy), total.only(~heavy).binned(_MERGED_COLORS)], total.clear)
+                common = total.common()
+                total = _sum([total.only(common), total.only(~common).binned(_MERGED_COLORS)], total.transparent)
             parts, waiting = [total], len(total)
     if not parts:
         raise ColorquantError("there are no images to fit a palette to")
     return parts[0] if len(parts) == 1 else _sum(parts)
 
 
-def _sum(parts: list[Histogram], clear: float | None = None) -> Histogram:
+def _sum(parts: list[Histogram], transparent: float | None = None) -> Histogram:
     whole = Histogram(
         np.concatenate([part.colors for part in parts]),
         np.concatenate([part.amounts for part in parts]),
-        sum(part.clear for part in parts) if clear is None else clear,
+        sum(part.transparent for part in parts) if transparent is None else transparent,
         all(part.exact for part in parts),
     )
     return whole._merged(_BIN_MASKS[0], len(whole)) or whole

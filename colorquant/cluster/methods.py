@@ -8,9 +8,8 @@ import numpy as np
 from colorquant.arrays import Doubles, Floats
 from colorquant.cluster import engine, textbook
 from colorquant.cluster.histogram import Histogram
-from colorquant.color import Space
+from colorquant.cluster.settings import FitSettings
 from colorquant.errors import ColorquantError
-from colorquant.options import Options
 
 _SAMPLES = {"full": 10_000, "minibatch": 50_000}
 # Ward, like many other clusterers, takes memory in the square of its points.
@@ -18,17 +17,17 @@ _SMALL_SAMPLE, _MOST_FOR_WARD = 3_000, 8_000
 _POINTS, _STEPS = 4096, 30
 
 
-def find_centers(histogram: Histogram, count: int, locked: Floats, space: Space, options: Options) -> Floats:
-    """Up to `count` centers. `histogram` is already cut down to `options.sample`."""
-    if options.method not in ("kmeans", "fuzzy"):
-        return _by_scikit_learn(histogram, count, space, options)
+def find_centers(histogram: Histogram, count: int, locked: Floats, settings: FitSettings) -> Floats:
+    """Up to `count` centers. `histogram` is already cut down to `settings.sample`."""
+    if settings.method not in ("kmeans", "fuzzy"):
+        return _by_scikit_learn(histogram, count, settings)
     bins = histogram.binned(_POINTS)
     bins = bins if len(bins) > count else histogram
-    points = space.points(bins.colors)
+    points = settings.space.points(bins.colors)
     start = np.concatenate([locked, engine.divide(points, bins.counts.astype(np.float32), count).centers])
-    if options.method == "fuzzy":
+    if settings.method == "fuzzy":
         return _fuzzy(points, bins.counts.astype(np.float32), start, len(locked))[len(locked) :]
-    return _by_distance(points.astype(float), bins.counts, start.astype(float), len(locked), options.distance)
+    return _by_distance(points.astype(float), bins.counts, start.astype(float), len(locked), settings.distance)
 
 
 def _by_distance(points: Doubles, weights: Doubles, start: Doubles, fixed: int, distance: str) -> Floats:
@@ -76,24 +75,24 @@ def _estimator(method: Any, count: int, seed: int) -> Any:
     if method == "agglomerative":
         return cluster.AgglomerativeClustering(count, linkage="ward")
     estimator = base.clone(method)
-    settings = estimator.get_params()
-    if size := next((name for name in ("n_clusters", "n_components") if settings.get(name) is not None), None):
+    parameters = estimator.get_params()
+    if size := next((name for name in ("n_clusters", "n_components") if parameters.get(name) is not None), None):
         estimator.set_params(**{size: count})
-    if settings.get("random_state", seed) is None:
+    if parameters.get("random_state", seed) is None:
         estimator.set_params(random_state=seed)
     return estimator
 
 
-def _by_scikit_learn(histogram: Histogram, count: int, space: Space, options: Options) -> Floats:
-    method = options.method
-    size = options.sample or (_SAMPLES.get(method, _SMALL_SAMPLE) if isinstance(method, str) else _SMALL_SAMPLE)
+def _by_scikit_learn(histogram: Histogram, count: int, settings: FitSettings) -> Floats:
+    method, space = settings.method, settings.space
+    size = settings.sample or (_SAMPLES.get(method, _SMALL_SAMPLE) if isinstance(method, str) else _SMALL_SAMPLE)
     if method == "agglomerative" and size > _MOST_FOR_WARD:
-        raise ColorquantError(f"--method agglomerative takes a --sample of at most {_MOST_FOR_WARD:,} pixels")
-    sample = histogram.drawn(size, options.seed)
+        raise ColorquantError(f"`method` agglomerative takes a `sample` of at most {_MOST_FOR_WARD:,} pixels")
+    sample = histogram.drawn(size, settings.seed)
     if len(sample) <= count:
         return space.points(sample.colors)
     points = space.points(sample.colors).repeat(np.rint(sample.counts).astype(int), axis=0)
-    estimator = _estimator(method, count, options.seed)
+    estimator = _estimator(method, count, settings.seed)
     try:
         # One thread, which is a setting of this thread alone: sums then come out the same on every run.
         with _openmp().limit(limits=1):

@@ -2,16 +2,12 @@
 
 import numpy as np
 
-from colorquant.arrays import Doubles, Flags, Words, alphas, unpacked
+from colorquant.arrays import Doubles, PackedRGBA, alphas
 from colorquant.cluster.engine import Clusters
-from colorquant.cluster.histogram import Histogram
-from colorquant.color import Space
+from colorquant.color.spaces import Space
 
 _OPAQUE_SHARE = 0.25
-# A flat color outnumbers each color within a few levels of it, unlike a step of a gradient.
-_SPIKE_LEVELS, _SPIKE_RATIO, _MOST_FLATS = 2, 4, 256
 _FLAT_SHARE = 0.15
-_LEAST_ALPHA = 16  # the last steps of a shadow are wide, but not meant as areas
 # An accent is this far from its center, and this many times farther than the typical pixel.
 _ACCENT_DISTANCE, _ACCENT_RATIO, _ACCENT_PIXELS = 0.18, 7, 12
 
@@ -30,25 +26,7 @@ def pin_opaque(clusters: Clusters) -> bool:
     return True
 
 
-def flat_colors(histogram: Histogram) -> Flags:
-    """Which colors fill areas by design."""
-    flat = histogram.heavy() & (alphas(histogram.colors) >= _LEAST_ALPHA)
-    rows = np.flatnonzero(flat)
-    rows = rows[np.argsort(-histogram.counts[rows], kind="stable")[:_MOST_FLATS]]
-    flat[:] = False
-    if len(rows):
-        counts = histogram.counts[rows]
-        close = np.ones((len(rows), len(rows)), bool)
-        for levels in unpacked(histogram.colors[rows]).astype(np.int16).T:
-            close &= np.abs(levels[:, None] - levels) <= _SPIKE_LEVELS
-        np.fill_diagonal(close, False)
-        flat[rows] = counts >= _SPIKE_RATIO * np.maximum(
-            (close * counts).max(axis=1), counts[-1] * (len(rows) == _MOST_FLATS)
-        )
-    return flat
-
-
-def pin_flats(clusters: Clusters, counts: Doubles, colors: Words, flat_counts: Doubles, space: Space) -> bool:
+def pin_flats(clusters: Clusters, counts: Doubles, colors: PackedRGBA, flat_counts: Doubles, space: Space) -> bool:
     """Put each center exactly on the flat color that dominates its cluster. `colors` has the commonest first."""
     points = space.points(colors)
     flats = Clusters(points, points[:, 0], clusters.centers, clusters.free, np.zeros(len(points), np.uint8))

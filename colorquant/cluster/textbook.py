@@ -5,14 +5,17 @@ It is written to be read and to show its steps. Pixels go through `engine`, whic
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from colorquant.arrays import Array, Doubles
 from colorquant.errors import ColorquantError
-from colorquant.options import DISTANCES, checked, one_of, whole_number
+from colorquant.options import Distance
+from colorquant.values import checked, one_of, whole_number
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 _MAX_STEPS = 300
 
@@ -117,26 +120,42 @@ def checked_points(points: Any, label: str = "points") -> Doubles:
 
 
 def kmeans(
-    points: Any,
+    points: "ArrayLike",
     k: int,
     *,
-    init: Any = "k-means++",
-    distance: str = "euclidean",
+    init: "Literal['k-means++', 'random'] | ArrayLike" = "k-means++",
+    distance: Distance = "euclidean",
     seed: int = 0,
     restarts: int = 10,
 ) -> KMeans:
     """Cluster N×D points into `k` groups.
 
-    `init` is k given centers, "random" points or "k-means++". With the last two, the best of `restarts`
-    runs is returned. The last of the `steps` is the one that changed nothing.
+    Parameters
+    ----------
+    points
+        Rows of numbers.
+    k
+        How many clusters to make.
+    init
+        "k-means++", "random" points, or k given centers.
+    distance
+        "euclidean", "sqeuclidean", "manhattan" or "cosine".
+    seed, restarts
+        Unless centers are given, the best of `restarts` seeded runs is returned.
 
+    Returns
+    -------
+    KMeans. The last of its `steps` is the one that changed nothing.
+
+    Examples
+    --------
     >>> kmeans([(1, 1), (2, 1), (4, 3), (5, 4)], 2, init=[(1, 1), (2, 1)]).centers.tolist()
     [[1.5, 1.0], [4.5, 3.5]]
     """
     points = checked_points(points)
-    k = checked("k", k, partial(whole_number, low=1, high=len(points)))
-    distance = checked("distance", distance, partial(one_of, choices=DISTANCES))
-    random = np.random.default_rng(checked("seed", seed, partial(whole_number, low=0)))
+    k = checked("k", k, whole_number(1, len(points)))
+    rule = checked("distance", distance, one_of(_RULES))
+    random = np.random.default_rng(checked("seed", seed, whole_number(0)))
     weights = np.ones(len(points))
     if not isinstance(init, str):
         centers = checked_points(init, "init")
@@ -144,13 +163,13 @@ def kmeans(
             raise ColorquantError(
                 f"init must be {k} centers of {points.shape[1]} numbers, not of shape {centers.shape}"
             )
-        return converge(points, weights, centers, distance)
-    spread_out = checked("init", init, partial(one_of, choices=("k-means++", "random"))) == "k-means++"
+        return converge(points, weights, centers, rule)
+    spread_out = checked("init", init, one_of(("k-means++", "random"))) == "k-means++"
     starts = (
-        _spread_out(points, k, distance, random) if spread_out else points[random.choice(len(points), k, replace=False)]
-        for _ in range(checked("restarts", restarts, partial(whole_number, low=1)))
+        _spread_out(points, k, rule, random) if spread_out else points[random.choice(len(points), k, replace=False)]
+        for _ in range(checked("restarts", restarts, whole_number(1)))
     )
-    return min((converge(points, weights, start, distance) for start in starts), key=lambda run: run.inertia)
+    return min((converge(points, weights, start, rule) for start in starts), key=lambda run: run.inertia)
 
 
 def _spread_out(points: Doubles, k: int, distance: str, random: np.random.Generator) -> Doubles:

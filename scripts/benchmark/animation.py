@@ -8,8 +8,8 @@ from harness import COLORQUANT, Setup, header, race, rgba, row, run
 from PIL import Image, ImageDraw
 
 import colorquant
-from colorquant.formats.reading import read
-from colorquant.formats.sources import Request
+from colorquant.codecs.decoding import read
+from colorquant.codecs.source import DecodeSettings
 from colorquant.options import MAX_PIXELS
 
 FRAMES, SIZE = 40, (480, 320)
@@ -48,7 +48,7 @@ def _screen(photo: Image.Image) -> Iterator[Image.Image]:
 
 
 def animation(setup: Setup) -> None:
-    clips = [image for image in setup.images if read(image, Request(MAX_PIXELS)).timing]
+    clips = [image for image in setup.images if read(image, DecodeSettings(MAX_PIXELS)).timing]
     for still in [image for image in setup.images if image not in clips][:1]:
         photo = Image.fromarray(rgba(still)[..., :3]).resize((768, 512))
         for make in (_pan, _screen, _sprite):

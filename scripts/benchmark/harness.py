@@ -17,8 +17,8 @@ import numpy as np
 from PIL import Image
 
 from colorquant.arrays import unpacked
-from colorquant.formats.reading import read
-from colorquant.formats.sources import Request
+from colorquant.codecs.decoding import read
+from colorquant.codecs.source import DecodeSettings
 from colorquant.options import MAX_PIXELS
 from colorquant.threads import usable_cores
 
@@ -56,7 +56,7 @@ class Setup:
 
 
 def rgba(image: Any) -> np.ndarray:
-    return unpacked(next(read(image, Request(MAX_PIXELS)).frames()))
+    return unpacked(next(read(image, DecodeSettings(MAX_PIXELS)).frames()))
 
 
 def run(command: Sequence[object], env: dict[str, str] | None = None, stdin: str = "") -> str:

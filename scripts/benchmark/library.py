@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from harness import COLORQUANT, Setup, header, mean_squared_error, peak_megabytes, race, rgba, row, run
 from PIL import Image
 
 import colorquant
-from colorquant.options import METHODS
+from colorquant.options import Method
 
 
 def kmeans(setup: Setup) -> None:
@@ -38,7 +39,7 @@ def kmeans(setup: Setup) -> None:
 
 def methods(setup: Setup) -> None:
     variants = [
-        *(("method", name) for name in METHODS),
+        *(("method", name) for name in get_args(Method)),
         ("distance", "manhattan"),
         ("distance", "cosine"),
         ("colors", "auto"),

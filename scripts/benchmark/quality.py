@@ -20,7 +20,7 @@ from harness import (
 from speed import pngquant_folder
 
 import colorquant
-from colorquant.batch.running import stream
+from colorquant.batch.runner import Runner
 
 
 def _pngquant(image: Path, count: int, dither: bool) -> bytes:
@@ -92,7 +92,7 @@ def compress(setup: Setup) -> None:
 
         jobs = list(zip(images, theirs[:, 0], strict=True))
         seconds = race(
-            lambda jobs=jobs, one=one: list(stream(one, zip(jobs), len(jobs), None)),
+            lambda jobs=jobs, one=one: list(Runner().map(one, zip(jobs), len(jobs))),
             lambda: pngquant_folder(images, [256]),
             rounds=2,
             patience=20,

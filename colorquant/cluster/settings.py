@@ -1,0 +1,40 @@
+"""What fitting a palette is told."""
+
+from typing import Any, Literal, NamedTuple
+
+from colorquant.color.spaces import Space
+from colorquant.palette import Palette
+
+
+class Schedule(NamedTuple):
+    """How long k-means runs."""
+
+    passes: int
+    tolerance: float  # the least share of the error that a pass must remove
+    swap_rounds: int
+
+
+class FitBudget(NamedTuple):
+    """Pixels sampled and points clustered, each as a base and so many more for each color."""
+
+    pixels: tuple[int, int]
+    points: tuple[int, int]
+    schedule: Schedule
+    shortcuts: bool = True  # whether a picture with few pixels for each color skips swaps and rescues
+
+
+class FitSettings(NamedTuple):
+    colors: int | Literal["auto"] | None  # None takes the whole of `given`
+    space: Space
+    budget: FitBudget
+    perceptual: bool  # weigh smooth areas more, and protect flat colors and accents
+    method: Any = "kmeans"  # a name, or a scikit-learn clusterer
+    distance: str = "euclidean"
+    sample: int | None = None
+    seed: int = 0
+    locked: Palette | None = None
+    given: Palette | None = None
+
+    @property
+    def euclidean(self) -> bool:
+        return self.distance in ("euclidean", "sqeuclidean")

@@ -1,0 +1,1 @@
+"""Image files to arrays and back. `formats` has the table of them all."""

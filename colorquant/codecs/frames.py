@@ -1,0 +1,79 @@
+"""What the writers take: indexed frames, and the settings of the file around them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import deflate
+import numpy as np
+
+from colorquant.arrays import Array, Bytes, PackedRGBA
+from colorquant.codecs.metadata import Metadata
+
+
+class Timing(NamedTuple):
+    """How an animation plays."""
+
+    durations: tuple[float, ...]  # milliseconds a frame
+    loop: int  # how often it plays in all; 0 is forever
+
+
+class IndexedFrames(NamedTuple):
+    """One palette and whole frames of indices into it. A still has one frame and no timing."""
+
+    colors: PackedRGBA
+    frames: Callable[[], Iterator[Bytes]]
+    timing: Timing | None = None
+
+    @classmethod
+    def still(cls, indices: Bytes, colors: PackedRGBA) -> "IndexedFrames":
+        return cls(colors, [indices].__iter__)
+
+
+class CoderEffort(NamedTuple):
+    """How hard the lossless coders try."""
+
+    quick_deflate: int = 7  # libdeflate's levels
+    thorough_deflate: int = 10
+    deflate_by_size: bool = True  # whether the thorough level gives way on huge pictures, and rises on shallow ones
+    try_filters: bool = True  # PNG's row filters, on indices
+    webp_method: int = 3
+    webp_effort: int = 60
+
+
+class EncodeSettings(NamedTuple):
+    metadata: Metadata = Metadata()
+    effort: CoderEffort = CoderEffort()
+    compressed: bool = False  # these two go into the marker
+    in_place: bool = False
+    graphic: bool = False  # has flat areas, as opposed to a photo
+
+
+class DeltaFrames:
+    """Frames held as compressed differences, which take about as much memory as the file would."""
+
+    def __init__(self, frames: Iterable[Array]) -> None:
+        self._deltas: list[bytes] = []
+        previous: Any = 0
+        for frame in frames:
+            self._deltas.append(bytes(deflate.deflate_compress((frame ^ previous).data, 1)))
+            previous = frame
+        self.shape: tuple[int, ...] = previous.shape
+        # The frame last asked for, so that going through them by number is as quick as iterating.
+        self._cursor: tuple[int, Array] = (len(self) - 1, previous)
+
+    def __len__(self) -> int:
+        return len(self._deltas)
+
+    def __getitem__(self, number: int) -> Array:
+        number = range(len(self))[number]
+        at, frame = self._cursor
+        if at > 2 * number:  # the start is nearer
+            at, frame = -1, np.zeros_like(frame)
+        for delta in self._deltas[min(at, number) + 1 : max(at, number) + 1]:
+            change = np.frombuffer(deflate.deflate_decompress(delta, frame.nbytes), frame.dtype)
+            frame = frame ^ change.reshape(self.shape)
+        self._cursor = (number, frame)
+        return frame.copy()
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[number] for number in range(len(self)))

@@ -1,0 +1,54 @@
+"""The marker in every output, by which a later run knows what it may replace.
+
+It reads `colorquant`, a separator, eight hex digits, then `c` if the file was compressed and `i` if in
+place. The digits are the CRC-32 of all frames' RGBA bytes, with transparent pixels as zeros.
+"""
+
+import re
+from typing import NamedTuple
+
+import deflate
+import numpy as np
+
+from colorquant import threads
+from colorquant.arrays import Bytes, PackedRGBA, without_hidden_color
+from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.source import Source
+from colorquant.color.indices import expanded
+
+_PATTERN = re.compile(rb"colorquant[\0 ]([0-9a-f]{8})(c?)(i?)")
+
+
+class Marker(NamedTuple):
+    checksum: int
+    compressed: bool
+    in_place: bool
+
+
+class Checksum:
+    def __init__(self) -> None:
+        self.value = 0
+
+    def add(self, pixels: PackedRGBA) -> None:
+        self.value = deflate.crc32(np.ascontiguousarray(pixels).data, self.value)
+
+    def add_indexed(self, indices: Bytes, colors: PackedRGBA) -> None:
+        visible = without_hidden_color(colors)
+        for rows in threads.bands(indices.shape, 1 << 16):
+            self.add(expanded(indices[rows], visible))
+
+    def marker(self, settings: EncodeSettings, separator: bytes = b" ") -> bytes:
+        flags = (b"c" if settings.compressed else b"") + (b"i" if settings.in_place else b"")
+        return b"colorquant%s%08x%s" % (separator, self.value, flags)
+
+
+def parse(payload: bytes) -> Marker | None:
+    match = _PATTERN.fullmatch(payload)
+    return Marker(int(match[1], 16), bool(match[2]), bool(match[3])) if match else None
+
+
+def checksum_of(source: Source) -> int:
+    checksum = Checksum()
+    for pixels in source.frames():
+        checksum.add(pixels)
+    return checksum.value

@@ -1,0 +1,159 @@
+"""Write PNG and APNG."""
+
+import struct
+from collections.abc import Iterator
+
+import deflate
+import numpy as np
+
+from colorquant import threads
+from colorquant.arrays import Bytes, PackedRGBA, is_opaque, unpacked
+from colorquant.codecs.frames import EncodeSettings, IndexedFrames
+from colorquant.codecs.marker import Checksum
+from colorquant.codecs.patches import patches, with_transparent
+from colorquant.codecs.png import zlib_stream
+from colorquant.codecs.png.chunks import SIGNATURE, chunk, metadata_chunks, read_chunks
+from colorquant.color.indices import expanded
+from colorquant.kernels import png_filters
+
+GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
+_NONE, _SUB, _UP, _PAETH, _ADAPTIVE = 0, 1, 2, 4, 5
+_SMALL_BYTES, _HUGE_BYTES = 1 << 14, 1 << 24
+_TRIAL_STRIPS, _TRIAL_BYTES = 4, 1 << 13
+
+
+def bit_depth(count: int) -> int:
+    return next(depth for depth in (1, 2, 4, 8) if count <= 1 << depth)
+
+
+def _filtered(rows: Bytes, kind: int, step: int) -> Bytes:
+    out = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
+    png_filters.filter_rows(rows, kind, step, out)
+    return out
+
+
+def _best_filter(rows: Bytes, kinds: tuple[int, ...], step: int) -> int:
+    """Try each on a few strips. Filters hide repeats that strips are too short to show, so they must win clearly."""
+    height = max(4, _TRIAL_BYTES // rows.shape[1])
+    starts = range(0, len(rows), max(height, -(-len(rows) // _TRIAL_STRIPS)))
+    strips = np.concatenate([rows[start : start + height] for start in starts])
+    sizes = [len(deflate.deflate_compress(_filtered(strips, kind, step).data, 4)) for kind in kinds]
+    return min(zip([sizes[0] * 0.95, *sizes[1:]], kinds, strict=True))[1]
+
+
+def _level(size: int, depth: int, settings: EncodeSettings, smooth: bool) -> int:
+    """From level 10 libdeflate parses optimally, which takes up to ten times as long for some 5% fewer bytes.
+
+    Flat graphics gain the most from it, and small pictures hardly notice the time.
+    """
+    effort = settings.effort
+    if smooth or not (settings.compressed or settings.graphic or size <= _SMALL_BYTES):
+        return effort.quick_deflate
+    if effort.deflate_by_size and settings.compressed and settings.graphic and size > _HUGE_BYTES:
+        return effort.thorough_deflate - 1  # on so much flat area, nearly as small in a fifth of the time
+    if effort.deflate_by_size and depth < 8:
+        return effort.thorough_deflate + 1  # half the bytes or fewer leave time for one more level
+    return effort.thorough_deflate
+
+
+def _pixel_data(samples: Bytes, depth: int, step: int, settings: EncodeSettings, smooth: bool = False) -> bytes:
+    rows = np.ascontiguousarray(samples).reshape(len(samples), -1)
+    if depth < 8:
+        narrow = np.empty((len(rows), (rows.shape[1] * depth + 7) // 8), np.uint8)
+        png_filters.pack_bits(rows, depth, narrow)
+        rows = narrow
+    kind = _NONE
+    if smooth:
+        kind = _best_filter(rows, (_NONE, _SUB, _UP, _PAETH, _ADAPTIVE), step)
+    elif (
+        settings.effort.try_filters
+        and not settings.graphic
+        and depth >= 4
+        and rows.size > 2 * _TRIAL_STRIPS * _TRIAL_BYTES
+    ):
+        kind = _best_filter(rows, (_NONE, _UP if depth == 4 else _PAETH), step)
+    return zlib_stream.compress(_filtered(rows, kind, step), _level(rows.size, depth, settings, smooth))
+
+
+def _palette_chunks(colors: PackedRGBA) -> list[bytes]:
+    entries = unpacked(colors)
+    transparency = entries[:, 3].tobytes().rstrip(b"\xff")
+    return [
+        chunk(b"PLTE", entries[:, :3].tobytes()),
+        *([chunk(b"tRNS", transparency)] if transparency else []),
+    ]
+
+
+def _file(
+    shape: tuple[int, ...], depth: int, kind: int, chunks: list[bytes], checksum: Checksum, settings: EncodeSettings
+) -> bytes:
+    header = chunk(b"IHDR", struct.pack(">IIBB3x", shape[1], shape[0], depth, kind))
+    marker = chunk(b"tEXt", checksum.marker(settings, b"\0"))
+    return b"".join([SIGNATURE, header, marker, *metadata_chunks(settings.metadata), *chunks, chunk(b"IEND")])
+
+
+def _encode_still(indices: Bytes, colors: PackedRGBA, settings: EncodeSettings) -> bytes:
+    depth, checksum = bit_depth(len(colors)), Checksum()
+    checksum.add_indexed(indices, colors)
+    chunks = [*_palette_chunks(colors), chunk(b"IDAT", _pixel_data(indices, depth, 1, settings))]
+    return _file(indices.shape, depth, INDEXED, chunks, checksum, settings)
+
+
+def _is_gray(colors: PackedRGBA) -> bool:
+    return not ((colors ^ colors >> 8) & 0xFFFF).any()
+
+
+def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
+    """Without a palette, in the narrowest color type that loses nothing."""
+    gray = all(_is_gray(pixels[rows]) for rows in threads.bands(pixels.shape))
+    translucent = not is_opaque(pixels)
+    kind = (GRAY if gray else RGB) | (GRAY_ALPHA if translucent else 0)
+    channels = {GRAY: np.s_[:1], GRAY_ALPHA: np.s_[::3], RGB: np.s_[:3], RGBA: np.s_[:]}[kind]
+    samples, depth = unpacked(pixels)[..., channels], 8
+    if kind == GRAY:
+        depth = next((bits for bits in (1, 2, 4) if not (samples % (255 // (2**bits - 1))).any()), 8)
+        samples = samples >> np.uint8(8 - depth)
+    checksum = Checksum()
+    checksum.add(pixels)
+    data = _pixel_data(samples, depth, samples.shape[2], settings, smooth=True)
+    return _file(pixels.shape, depth, kind, [chunk(b"IDAT", data)], checksum, settings)
+
+
+def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
+    if indexed.timing is None:
+        return _encode_still(next(indexed.frames()), indexed.colors, settings)
+
+    from fractions import Fraction
+
+    colors, checksum = with_transparent(indexed.colors), Checksum()
+    depth = 8  # ffmpeg misplaces frames of fewer bits
+    chunks = [chunk(b"acTL", struct.pack(">II", len(indexed.timing.durations), min(indexed.timing.loop, 2**31 - 1)))]
+    chunks += _palette_chunks(colors)
+    shape: tuple[int, ...] = ()
+    for number, (patch, duration) in enumerate(
+        zip(patches(indexed, colors, checksum), indexed.timing.durations, strict=True)
+    ):
+        seconds = Fraction(min(duration / 1000, 65535)).limit_denominator(
+            int(65535 / max(1, min(duration / 1000, 65535)))
+        )
+        place = (*patch.indices.shape[::-1], patch.left, patch.top)
+        control = struct.pack(">5I2H2B", max(0, 2 * number - 1), *place, *seconds.as_integer_ratio(), 0, patch.blend)
+        data = _pixel_data(patch.indices, depth, 1, settings)
+        chunks += [
+            chunk(b"fcTL", control),
+            chunk(b"fdAT", (2 * number).to_bytes(4) + data) if number else chunk(b"IDAT", data),
+        ]
+        shape = shape or patch.indices.shape
+    return _file(shape, depth, INDEXED, chunks, checksum, settings)
+
+
+def encode_smallest(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
+    """A palette takes up to 4 bytes a color, which a small or a gray picture can be better off without."""
+    data = encode_indexed(indexed, settings)
+    if indexed.timing or not (_is_gray(indexed.colors) or len(data) < 12 * len(indexed.colors) + 200):
+        return data
+    return min(data, encode_pixels(expanded(next(indexed.frames()), indexed.colors), settings), key=len)
+
+
+def marker_payloads(data: bytes) -> Iterator[bytes]:
+    return (bytes(body) for kind, body in read_chunks(data) if kind == b"tEXt")

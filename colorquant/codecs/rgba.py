@@ -1,0 +1,103 @@
+"""Turn decoded samples of any layout into upright sRGB pixels, a band at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from colorquant import threads
+from colorquant.arrays import Array, Bytes, PackedRGBA
+from colorquant.codecs.metadata import orientation
+from colorquant.codecs.source import DecodeSettings, Picture, Source, SourceInfo, with_frames
+from colorquant.errors import ColorquantError
+from colorquant.kernels import convert
+
+
+class Assembler:
+    """Makes the pixels of one file, whose samples are gray (`mode` L), RGB or CMYK, with or without alpha."""
+
+    def __init__(
+        self, info: SourceInfo, settings: DecodeSettings, profile: bytes | None = None, mode: str = "RGB"
+    ) -> None:
+        self._info, self._settings = info, settings
+        self.conversion = None
+        if profile:
+            from colorquant.color import icc
+
+            found = icc.conversion(profile)
+            if found is None or (found.mode != mode and (found.mode, mode) != ("RGB", "L")):
+                info.warnings.append("its color profile is broken or does not fit the image; read as sRGB")
+            elif not found.is_srgb:
+                self.conversion = found
+
+    def __call__(self, height: int, width: int, samples_of: Callable[[slice], Array]) -> PackedRGBA:
+        """`samples_of(rows)` gives H×W×C of uint8 or uint16."""
+        pixels = np.empty((height, width), np.uint32)
+
+        def fill(rows: slice) -> None:
+            samples = self._in_srgb(samples_of(rows))
+            flat = samples.reshape(len(samples), -1)
+            if flat.strides[1] != 1:
+                flat = np.ascontiguousarray(flat)
+            convert.to_rgba(flat, samples.shape[2], pixels[rows])
+
+        threads.each(fill, threads.bands((height, width), 4 * threads.BAND_PIXELS))
+        return pixels
+
+    def _in_srgb(self, samples: Array) -> Bytes:
+        if self.conversion is None:
+            return narrowed(samples)
+        inks = 1 if samples.shape[2] < 3 else len(self.conversion.mode)
+        converted = self.conversion(samples[..., :inks])
+        if self._settings.check_gamut and self.conversion.clips(samples[..., :inks], converted):
+            self._info.clipped = True
+        return converted if inks == samples.shape[2] else np.dstack([converted, narrowed(samples[..., inks])])
+
+
+def narrowed(samples: Array) -> Bytes:
+    return samples if samples.dtype == np.uint8 else ((samples.astype(np.uint32) + 128) // 257).astype(np.uint8)
+
+
+def checked_samples(values: Array) -> Array:
+    """Scale an array's values to uint8, or leave them uint16."""
+    kind = values.dtype.kind
+    if kind == "u" and values.itemsize <= 2:
+        return values
+    if kind not in "iuf":
+        raise ColorquantError(f"pixel values must be integers or floats, not {values.dtype}")
+    limit = 1 if kind == "f" else 255
+    low, high = values.min(), values.max()
+    if not 0 <= low <= high <= limit:
+        found = "NaN" if np.isnan(low) else f"{low if low < 0 else high:g}"
+        raise ColorquantError(f"{values.dtype.name} pixel values must be from 0 to {limit}, but one is {found}")
+    return (values.astype(np.float32) * 255 + 0.5 if kind == "f" else values).astype(np.uint8)
+
+
+def from_array(array: Array, settings: DecodeSettings) -> Picture:
+    listed = array.ndim == 2 and array.shape[1] == 3
+    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise ColorquantError(f"an image array must be H×W, H×W×3, H×W×4 or N×3, not of shape {array.shape}")
+    image = array[:, None] if listed else np.atleast_3d(array)
+    height, width = image.shape[:2]
+    settings.admit(width, height)
+    pixels = Assembler(SourceInfo(), settings)(height, width, lambda rows: checked_samples(image[rows]))
+    return Picture(pixels.reshape(1, -1) if listed else pixels, listed=listed)
+
+
+def upright(source: Source) -> Source:
+    turn = orientation(source.info.metadata.exif)
+    if turn == 1:
+        return source
+
+    def turned(pixels: PackedRGBA) -> PackedRGBA:
+        view = pixels.T if turn >= 5 else pixels
+        if turn in (3, 4, 7, 8):
+            view = view[::-1]
+        if turn in (2, 3, 6, 7):
+            view = view[:, ::-1]
+        result = np.empty(view.shape, np.uint32)
+        threads.each(lambda rows: np.copyto(result[rows], view[rows]), threads.bands(view.shape))
+        return result
+
+    if turn >= 5:
+        source.info.metadata = source.info.metadata.turned()
+    return with_frames(source, turned, source.shape[::-1] if turn >= 5 else None)

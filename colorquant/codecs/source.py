@@ -1,0 +1,118 @@
+"""Decoded input, as the rest of the package sees it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
+
+from colorquant import threads
+from colorquant.arrays import PackedRGBA, has_soft_alpha, is_opaque, threshold_alpha
+from colorquant.codecs.formats import Format
+from colorquant.codecs.frames import DeltaFrames, Timing
+from colorquant.codecs.metadata import Metadata
+from colorquant.errors import ColorquantError
+from colorquant.options import MAX_PIXELS
+
+MAX_FRAMES = 10_000
+MAX_CLIP_PIXELS = 2_000_000_000
+
+
+@dataclass
+class SourceInfo:
+    """What a file holds besides its pixels."""
+
+    format: Format | None = None
+    metadata: Metadata = field(default_factory=Metadata)
+    warnings: list[str] = field(default_factory=list)
+    pages: int = 1
+    reduction: float = 1  # the file's pixels for each decoded one
+    deep: bool = False  # more than 8 bits a sample
+    clipped: bool = False  # has colors outside sRGB; found only on request
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A still image: upright sRGB, H×W, and 0 wherever alpha is 0."""
+
+    pixels: PackedRGBA
+    info: SourceInfo = field(default_factory=SourceInfo)
+    listed: bool = False  # given as N×3, so that neighbors mean nothing
+    timing: None = None
+    frame_count = 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape
+
+    def frames(self) -> Iterator[PackedRGBA]:
+        yield self.pixels
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An animation. Each call of `frames` decodes it anew, one whole picture at a time."""
+
+    shape: tuple[int, ...]
+    frames: Callable[[], Iterator[PackedRGBA]]
+    timing: Timing
+    info: SourceInfo = field(default_factory=SourceInfo)
+    listed = False
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.timing.durations)
+
+
+Source: TypeAlias = Picture | Clip
+
+
+def with_frames(
+    source: Source, change: Callable[[PackedRGBA], PackedRGBA], shape: tuple[int, ...] | None = None
+) -> Source:
+    """With `change` applied to a picture now, or to each frame of a clip as it is decoded, giving it `shape`."""
+    if source.timing is None:
+        return replace(source, pixels=change(source.pixels))
+    return replace(source, shape=shape or source.shape, frames=lambda: map(change, source.frames()))
+
+
+def detached(source: Source) -> Source:
+    """A source that pickles, and no longer depends on the object that it was read from."""
+    return source if source.timing is None else replace(source, frames=DeltaFrames(source.frames()).__iter__)
+
+
+def without_soft_alpha(source: Source, warning: str) -> Source:
+    """With alpha thresholded at one half, and with `warning` once that has changed a pixel."""
+    info = replace(source.info, warnings=list(source.info.warnings))
+
+    def threshold(pixels: PackedRGBA) -> PackedRGBA:
+        if is_opaque(pixels) or not has_soft_alpha(pixels):
+            return pixels
+        if warning not in info.warnings:
+            info.warnings.append(warning)
+        return threshold_alpha(pixels)
+
+    return with_frames(replace(source, info=info), threshold)
+
+
+class Draft(NamedTuple):
+    """A JPEG may be decoded at a smaller size, and then thinned."""
+
+    decoded_pixels: int
+    kept_pixels: int
+
+
+class DecodeSettings(NamedTuple):
+    max_pixels: int = MAX_PIXELS
+    check_gamut: bool = False
+    draft: Draft | None = None
+
+    def admit(self, width: int, height: int, frames: int = 1) -> None:
+        """Refuse what is past a limit, and wait for memory. Called on the header, before anything is decoded."""
+        if width < 1 or height < 1:
+            raise ColorquantError("the image has no pixels")
+        if width * height > self.max_pixels:
+            raise ColorquantError(f"{width}×{height} is over the limit of {self.max_pixels:,} pixels (`max_pixels`)")
+        if frames > MAX_FRAMES:
+            raise ColorquantError(f"the animation is over the limit of {MAX_FRAMES:,} frames")
+        if frames > 1 and frames * width * height > MAX_CLIP_PIXELS:
+            raise ColorquantError(f"the animation is over the limit of {MAX_CLIP_PIXELS // 10**6:,} megapixels in all")
+        threads.reserve(width * height)

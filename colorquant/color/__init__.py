@@ -1,0 +1,1 @@
+"""Color spaces, nearest colors, ICC profiles and CSS colors."""

@@ -1,0 +1,54 @@
+"""Find the nearest palette entry for any color."""
+
+import numpy as np
+
+from colorquant import threads
+from colorquant.arrays import Bytes, Floats, PackedRGBA, alphas
+from colorquant.color.spaces import Space
+from colorquant.kernels import lloyd, nearest
+
+_DISTANCE_CODES = {"manhattan": 1, "cosine": 2}
+
+
+class NearestColorMap:
+    """Opaque pixels only get opaque entries, and transparent ones the transparent entry, where there are any."""
+
+    def __init__(self, colors: PackedRGBA, space: Space, distance: str = "euclidean") -> None:
+        self.colors, self.space = colors, space
+        self.points = space.points(colors)
+        self._distance = distance
+        alpha = alphas(colors)
+        self.transparent = int(alpha.argmin()) if alpha.min() == 0 else -1
+        centers = _directions(self.points) if distance == "cosine" else self.points
+        every = np.arange(len(colors), dtype=np.uint8)
+        opaque = every[alpha == alpha.max()]
+        self.tables = np.empty((2, lloyd.TABLE_FLOATS), np.float32)
+        lloyd.index_centers(centers[opaque], opaque, self.tables[0])
+        if len(opaque) == len(every):
+            self.tables[1] = self.tables[0]
+        else:
+            lloyd.index_centers(centers, every, self.tables[1])
+
+    def __call__(self, pixels: PackedRGBA) -> Bytes:
+        indices = np.empty(pixels.shape, np.uint8)
+        code = _DISTANCE_CODES.get(self._distance, 0)
+        colors, out = pixels.ravel(), indices.ravel()
+
+        def fill(span: slice) -> None:
+            nearest.map_nearest(colors[span], self.space.table, self.tables, self.transparent, code, out[span])
+
+        threads.each(fill, threads.bands((pixels.size, 1)))
+        return indices
+
+    def with_colors(self, colors: PackedRGBA) -> "NearestColorMap":
+        return NearestColorMap(colors, self.space, self._distance)
+
+    def squared_gaps(self, colors: PackedRGBA) -> Floats:
+        """From each of some colors to its entry."""
+        gaps: Floats = ((self.space.points(colors) - self.points[self(colors)]) ** 2).sum(axis=1)
+        return gaps
+
+
+def _directions(points: Floats) -> Floats:
+    lengths = np.sqrt((points[:, :3] ** 2).sum(axis=1, keepdims=True))
+    return np.hstack([points[:, :3] / np.where(lengths > 1e-4, lengths, np.float32(1e9)), points[:, 3:]])

@@ -1,0 +1,54 @@
+"""What the search needs of a way to code a picture: one dial that trades look for bytes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+
+@dataclass
+class Candidate:
+    """One result. Its file is made only when its size is asked for."""
+
+    score: float  # the mean over the frames
+    worst: float
+    colors: int | None  # None without a palette
+    encode: Callable[[], bytes]
+
+    @classmethod
+    def exact(cls, data: bytes) -> "Candidate":
+        return cls(100.0, 100.0, None, lambda: data)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.encode()
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+
+class Dial(NamedTuple):
+    """The range of an encoder's setting. Higher is smaller and worse, and the error grows about in proportion."""
+
+    lowest: float
+    typical: float  # where a search for a size starts
+    highest: float
+
+    def within(self, setting: float, cap: float | None = None) -> float:
+        return min(max(setting, self.lowest), self.highest if cap is None else cap)
+
+
+class Encoder(Protocol):
+    """One original, coded one way."""
+
+    @property
+    def dial(self) -> Dial: ...
+
+    def cap(self, aim: float) -> float:
+        """The highest setting to use for a score of `aim`. Past it, there is damage that the score does not see."""
+
+    def at(self, setting: float) -> Candidate: ...
+
+    def best_quality(self) -> Candidate:
+        """The best look that this encoder gives, whatever it costs."""

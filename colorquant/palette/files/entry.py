@@ -1,0 +1,25 @@
+"""One color of a palette file."""
+
+from typing import NamedTuple
+
+from colorquant.color.css import Color
+from colorquant.errors import ColorquantError
+
+MAX_ENTRIES = 4096
+
+
+class Entry(NamedTuple):
+    color: Color
+    name: str = ""
+    share: float | None = None
+
+    @property
+    def opaque(self) -> bool:
+        return self.color[3] == 255
+
+
+def check_count(count: int) -> None:
+    if not count:
+        raise ColorquantError("the palette has no colors")
+    if count > MAX_ENTRIES:
+        raise ColorquantError(f"the palette is over the limit of {MAX_ENTRIES:,} colors")

@@ -1,0 +1,151 @@
+"""Palette formats with one color a line: GIMP, JASC, Paint.NET and plain hex."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from colorquant.color.css import from_hex
+from colorquant.errors import ColorquantError
+from colorquant.palette.files.entry import Entry, check_count
+
+_LEVEL = re.compile(r"(\d{1,3})(?:\s+|$)")
+_HEX_LINE = re.compile(r"((?:#|0x)?\w+)(?:[\s,;]+(.*))?")
+
+
+def text_of(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ColorquantError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+
+
+def _lines(data: bytes, comment: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(re.split(r"\r\n?|\n", text_of(data)), 1):
+        if (line := line.strip()) and not re.match(comment, line):
+            yield number, line
+
+
+def _refusal(number: int, line: str, expected: str) -> ColorquantError:
+    return ColorquantError(f"line {number}: expected {expected}, not {line!r:.60}")
+
+
+def _header(lines: Iterator[tuple[int, str]], pattern: str, expected: str) -> str:
+    number, line = next(lines, (1, ""))
+    if not re.fullmatch(pattern, line, re.IGNORECASE):
+        raise _refusal(number, line, expected)
+    return line
+
+
+def _levels(number: int, line: str, count: int) -> Entry:
+    """Read `count` numbers, and a name from what follows them."""
+    levels, at = [], 0
+    for _ in range(count):
+        if not (match := _LEVEL.match(line, at)) or int(match[1]) > 255:
+            raise _refusal(number, line, f"{count} numbers from 0 to 255")
+        levels.append(int(match[1]))
+        at = match.end()
+    red, green, blue, alpha = [*levels, 255][:4]
+    return Entry((red, green, blue, alpha), line[at:])
+
+
+def read_gpl(data: bytes) -> list[Entry]:
+    lines = _lines(data, "#|;|//")
+    _header(lines, r"GIMP\s+Palette", "'GIMP Palette'")
+    entries, channels = [], 3
+    for number, line in lines:
+        if re.fullmatch(r"channels\s*:\s*rgba", line, re.IGNORECASE):  # Aseprite's extension
+            channels = 4
+        elif not re.match(r"(name|columns|channels)\s*:", line, re.IGNORECASE):
+            entry = _levels(number, line, channels)
+            entries.append(entry._replace(name="") if entry.name == "Untitled" else entry)
+            check_count(len(entries))
+    return entries
+
+
+def read_jasc(data: bytes) -> list[Entry]:
+    if data.startswith(b"RIFF"):
+        raise ColorquantError("this is a Microsoft RIFF palette; only JASC .pal files are supported")
+    lines = _lines(data, "#|;|//")
+    _header(lines, "JASC-PAL", "'JASC-PAL'")
+    _header(lines, "0?100", "the version, 0100")
+    count = int(_header(lines, r"\d{1,9}", "the number of colors"))
+    check_count(count)
+    entries: list[Entry] = []
+    for number, line in lines:
+        if len(entries) == count:
+            raise _refusal(number, line, f"the end of the file after {count} colors")
+        entries.append(_levels(number, line, 4 if re.fullmatch(r"(\d+\s+){3}\d+", line) else 3))
+    if len(entries) < count:
+        raise ColorquantError(f"the file announces {count} colors but has {len(entries)}")
+    return entries
+
+
+def _hex_lines(data: bytes, alpha_first: bool) -> list[Entry]:
+    entries = []
+    for number, line in _lines(data, r";|//|#(?![0-9A-Fa-f])"):
+        match = _HEX_LINE.fullmatch(line)
+        digits, name = (match[1].removeprefix("#").removeprefix("0x"), match[2] or "") if match else ("", "")
+        first_word = re.split(r"\W", line[1:], maxsplit=1)[0]
+        # "#bad colors" and "#Colors: 8" are comments, but "#ff00zz" is a slip.
+        is_color = from_hex(digits) and (len(digits) > 4 or not name)
+        is_slip = re.fullmatch(r"#([a-f])\1\w{4}", line, re.IGNORECASE)
+        if line[0] == "#" and first_word.isalpha() and not (is_color or is_slip):
+            continue
+        # Four digits are far more often a slip than CSS's #rgba, and a second color would be lost as a name.
+        if (
+            not (color := from_hex(digits))
+            or len(digits) == 4
+            or re.fullmatch(r"(#?[0-9a-fA-F]{6,8}[\s,;]*){1,4096}+", name)
+        ):
+            raise _refusal(
+                number,
+                line,
+                "one color as " + ("aarrggbb or rrggbb" if alpha_first else "rrggbb or rrggbbaa"),
+            )
+        if alpha_first and len(digits) == 8:
+            color = (*color[1:], color[0])
+        entries.append(Entry(color, re.sub(r"^(#\s|//)\s*", "", name)))
+        check_count(len(entries))
+    return entries
+
+
+def read_hex(data: bytes) -> list[Entry]:
+    return _hex_lines(data, alpha_first=False)
+
+
+def read_paint_net(data: bytes) -> list[Entry]:
+    return _hex_lines(data, alpha_first=True)
+
+
+def _file(lines: list[str], ending: str = "\n") -> bytes:
+    return "".join(line + ending for line in lines).encode()
+
+
+def _channels(entries: Sequence[Entry]) -> int:
+    return 3 if all(entry.opaque for entry in entries) else 4
+
+
+def write_gpl(entries: Sequence[Entry]) -> bytes:
+    channels = _channels(entries)
+    lines = ["GIMP Palette", *["Channels: RGBA"] * (channels == 4), "#"]
+    for color, name, _ in entries:
+        lines.append(
+            " ".join(f"{level:3}" for level in color[:channels]) + "\t" + (" ".join(name.split()) or "Untitled")
+        )
+    return _file(lines)
+
+
+def write_jasc(entries: Sequence[Entry]) -> bytes:
+    channels = _channels(entries)
+    rows = [" ".join(map(str, entry.color[:channels])) for entry in entries]
+    return _file(["JASC-PAL", "0100", str(len(rows)), *rows], "\r\n")
+
+
+def write_hex(entries: Sequence[Entry]) -> bytes:
+    channels = _channels(entries)
+    return _file([bytes(entry.color[:channels]).hex() for entry in entries])
+
+
+def write_paint_net(entries: Sequence[Entry]) -> bytes:
+    rows = [bytes([entry.color[3], *entry.color[:3]]).hex().upper() for entry in entries]
+    return _file(["; paint.net Palette File", *rows], "\r\n")

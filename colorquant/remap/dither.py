@@ -1,0 +1,149 @@
+"""Dithering: pick one of three styles for a palette, and apply it to pictures or refit the palette to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colorquant.arrays import OPAQUE, Bytes, Flags, PackedRGBA, alphas, has_soft_alpha
+from colorquant.color.indices import count_indices
+from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import ICON_MIXING, LIGHT, MIXING, PERCEPTUAL, RGB, Space
+from colorquant.remap.dbs import FilteredError, VisualFilter, search_bands
+from colorquant.remap.diffusion import ATKINSON, FLOYD_STEINBERG, Diffusion, gamut_offsets
+from colorquant.remap.importance import EDGE_CONTRAST, MASKING, ImportanceMap, held_colors, map_importance
+from colorquant.remap.ordered import Ordered
+from colorquant.remap.settings import DitherSettings, Refinement
+
+# With this few entries, mixtures are of colors so far apart that they must be judged in linear light.
+# Fitted entries lie nearer to the picture's colors than given ones.
+_FEW_GIVEN, _FEW_FITTED = 7, 5
+_CHROMA_SHARE, _ICON_STRENGTH = 0.87, 0.8
+_ADAPTIVE_LIMIT, _CLASSIC_LIMIT = 0.12, 0.4  # on the error that a pixel receives
+# Each refit sees the indices of the palette before it, so it stops well short of where the colors belong.
+_OVERSHOOT, _REFIT_STEPS = 1.7, 2
+
+
+class Style(NamedTuple):
+    first_pass: Diffusion | Ordered
+    masking: float = 0  # how much less an error counts in a busy area
+    edge_contrast: float = 0  # from which the antialiasing beside a flat color is left alone; 0 for never
+    refinement: Refinement = Refinement()
+
+
+def _adaptive(color_map: NearestColorMap, settings: DitherSettings, tiny: bool) -> Style:
+    """Errors fade as they travel, and are kept out of calm areas."""
+    strength = settings.strength * (_ICON_STRENGTH if tiny else 1)
+    luma = _by_size(len(color_map.colors), 0.85, 0.65) * strength
+    limit = _ADAPTIVE_LIMIT * (2 if settings.plain_rgb else 1)
+    diffusion = Diffusion(FLOYD_STEINBERG, luma, _CHROMA_SHARE * strength, limit, serpentine=True)
+    refinement = settings.refinement if settings.strength == 1 else _without_search(settings.refinement)
+    return Style(diffusion, MASKING, EDGE_CONTRAST, refinement)
+
+
+def _true_tone(color_map: NearestColorMap, settings: DitherSettings) -> Style:
+    """For a few inks: the whole error is passed on, everywhere, so that the light comes out right."""
+    strength = settings.strength
+    diffusion = Diffusion(FLOYD_STEINBERG, strength, strength, 1, serpentine=True, offsets=gamut_offsets(color_map))
+    return Style(diffusion, edge_contrast=EDGE_CONTRAST, refinement=_without_search(settings.refinement))
+
+
+def _classic(color_map: NearestColorMap, settings: DitherSettings, inks: bool) -> Style:
+    """A named pattern, as the textbooks give it."""
+    if settings.pattern in ("bayer", "blue-noise"):
+        return Style(Ordered(settings.pattern, settings.strength))
+    taps = ATKINSON if settings.pattern == "atkinson" else FLOYD_STEINBERG
+    limit = 1 if inks or settings.plain_rgb else _CLASSIC_LIMIT
+    offsets = gamut_offsets(color_map) if inks else None
+    return Style(Diffusion(taps, settings.strength, settings.strength, limit, offsets=offsets))
+
+
+def _without_search(refinement: Refinement) -> Refinement:
+    """Direct binary search knows no strength, and cannot keep the tone of a few inks."""
+    return refinement._replace(refits=(0,) * len(refinement.refits), sweeps=0)
+
+
+def _by_size(count: int, at_16: float, at_256: float) -> float:
+    """A small palette makes coarse noise, which takes more filtering to pass for the color that it mixes."""
+    bits = min(max((count - 1).bit_length(), 4), 8)
+    return at_16 + (at_256 - at_16) * (bits - 4) / 4
+
+
+def _are_inks(colors: PackedRGBA, settings: DitherSettings) -> bool:
+    few = _FEW_GIVEN if settings.given_palette else _FEW_FITTED
+    return not settings.plain_rgb and int(np.count_nonzero(alphas(colors))) <= few and not has_soft_alpha(colors)
+
+
+def _mixing_space(settings: DitherSettings, inks: bool, tiny: bool) -> Space:
+    if settings.plain_rgb:
+        return RGB
+    if inks:
+        return LIGHT
+    return ICON_MIXING if tiny else MIXING
+
+
+def _visual_filter(count: int, plain_rgb: bool) -> VisualFilter:
+    luma = (_by_size(count, 2, 0.6), 0.2, 0.03)
+    return VisualFilter((luma,) * 4 if plain_rgb else (luma, (1, 0.25, 0.07), (1, 0.4, 0.25), luma))
+
+
+class Ditherer:
+    """Dithers pictures to one palette."""
+
+    def __init__(self, colors: PackedRGBA, flats: PackedRGBA, tiny: bool, settings: DitherSettings) -> None:
+        inks = _are_inks(colors, settings)
+        self._color_map = NearestColorMap(colors, _mixing_space(settings, inks, tiny))
+        self._held = held_colors(flats, colors)
+        self._filter = _visual_filter(len(colors), settings.plain_rgb)
+        if settings.pattern != "auto":
+            self._style = _classic(self._color_map, settings, inks)
+        elif inks:
+            self._style = _true_tone(self._color_map, settings)
+        else:
+            self._style = _adaptive(self._color_map, settings, tiny)
+
+    def _importance(self, pixels: PackedRGBA) -> ImportanceMap:
+        return map_importance(pixels, self._color_map, self._held, self._style.masking, self._style.edge_contrast)
+
+    def __call__(self, pixels: PackedRGBA, changed: Flags | None) -> Bytes:
+        """Pixels that have not `changed` since the frame before are passed over."""
+        importance = self._importance(pixels).only(changed)
+        self._style.first_pass(importance, self._color_map)
+        if changed is None and (sweeps := self._style.refinement.sweeps):
+            search_bands(importance, self._color_map, self._filter, sweeps)
+        return importance.indices
+
+    def refitted(self, thumbnails: list[PackedRGBA], pinned: Flags) -> PackedRGBA:
+        """The palette fitted to the dithered look of small copies of the pictures."""
+        color_map = self._color_map
+        if not self._style.refinement.refits or pinned.all():
+            return color_map.colors
+        importance = self._importance(_stacked(thumbnails))
+        error = FilteredError(importance, color_map, self._filter)
+        for sweeps in self._style.refinement.refits:
+            self._style.first_pass(importance, color_map)
+            error.measure(color_map)
+            error.improve_indices(color_map, sweeps)
+            color_map = color_map.with_colors(error.better_colors(color_map, pinned, _REFIT_STEPS, _OVERSHOOT))
+        return color_map.colors
+
+
+def _stacked(thumbnails: list[PackedRGBA]) -> PackedRGBA:
+    width = max(thumbnail.shape[1] for thumbnail in thumbnails)
+    return np.concatenate([np.pad(thumbnail, ((0, 0), (0, width - thumbnail.shape[1]))) for thumbnail in thumbnails])
+
+
+def use_every_entry(indices: Bytes, pixels: PackedRGBA, colors: PackedRGBA, required: Flags) -> None:
+    """Give each required entry that dithering passed over the one pixel that suits it best."""
+    counts = count_indices(indices)[: len(colors)]
+    if counts[required].all():
+        return
+    spots = np.arange(0, pixels.size, max(1, pixels.size >> 16))
+    chosen, source = indices.ravel(), pixels.ravel()[spots]
+    points, entries = PERCEPTUAL.points(source), PERCEPTUAL.points(colors)
+    for entry in np.flatnonzero(required & (counts == 0)):
+        losses = ((points - entries[entry]) ** 2).sum(axis=1) - ((points - entries[chosen[spots]]) ** 2).sum(axis=1)
+        allowed = (counts[chosen[spots]] > 1) & (source != 0) & ((source < OPAQUE) | (colors[entry] >= OPAQUE))
+        if allowed.any():
+            spot = spots[np.where(allowed, losses, np.inf).argmin()]
+            counts[chosen[spot]] -= 1
+            chosen[spot], counts[entry] = entry, 1

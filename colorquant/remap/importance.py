@@ -1,0 +1,79 @@
+"""What every mapping beyond the nearest color starts from: where errors show, and what must stay put."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from colorquant import threads
+from colorquant.arrays import TRANSPARENT, Bytes, Flags, Floats, PackedRGBA
+from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import PERCEPTUAL, Space
+from colorquant.kernels import importance as importance_kernel
+
+MASKING = 1 / 120
+# A pixel that differs this much in luma from a flat neighbor is antialiasing, which noise would fray.
+EDGE_CONTRAST = 16
+# A flat color this near to an entry looks better shifted than speckled.
+_NEAR = 0.02
+_MARGIN = 2
+
+
+@dataclass(frozen=True)
+class ImportanceMap:
+    """A picture, how much each pixel's error counts, and its indices so far."""
+
+    pixels: PackedRGBA
+    weights: Bytes  # how visible an error is, up to 255; 0 holds a pixel at its index
+    indices: Bytes  # set for held pixels at first, and filled in by the mapping
+
+    def __getitem__(self, rows: slice) -> "ImportanceMap":
+        return ImportanceMap(self.pixels[rows], self.weights[rows], self.indices[rows])
+
+    def only(self, changed: Flags | None) -> "ImportanceMap":
+        """Hold, in place, the pixels that have not `changed`."""
+        if changed is not None:
+            self.weights[...] *= changed
+        return self
+
+    def planes(self, space: Space) -> Floats:
+        return space.planes(self.pixels).reshape(4, *self.pixels.shape)
+
+
+def held_colors(flats: PackedRGBA, colors: PackedRGBA) -> PackedRGBA:
+    """The flat colors that a palette serves well enough, sorted. Transparent is always one."""
+    if len(flats):
+        flats = flats[NearestColorMap(colors, PERCEPTUAL).squared_gaps(flats) < _NEAR**2]
+    return np.unique(np.append(flats, TRANSPARENT))
+
+
+def widened(rows: slice, margin: int) -> tuple[slice, slice]:
+    """Rows with a margin on both sides, and where the first ones lie within them."""
+    start = max(0, rows.start - margin)
+    return slice(start, rows.stop + margin), slice(rows.start - start, rows.stop - start)
+
+
+def map_importance(
+    pixels: PackedRGBA,
+    color_map: NearestColorMap,
+    held: PackedRGBA,
+    masking: float,
+    edge_contrast: float,
+    for_copying: bool = False,
+) -> ImportanceMap:
+    """`for_copying` holds only areas of a flat color, not its stray pixels, and fills in every nearest index."""
+    weights = np.empty(pixels.shape, np.uint8)
+    holding = len(held) > 1 or not pixels.all()
+
+    def fill(rows: slice) -> None:
+        outer, inner = widened(rows, _MARGIN)
+        band = np.full(pixels[outer].shape, 255, np.uint8)
+        if masking:
+            importance_kernel.weigh(pixels[outer], masking, np.empty((7, pixels.shape[1] + 4), np.float32), band)
+        if holding:
+            importance_kernel.hold(pixels[outer], held, edge_contrast, for_copying, band)
+        weights[rows] = band[inner]
+
+    threads.each(fill, threads.bands(pixels.shape, min_rows=16))
+    return ImportanceMap(
+        pixels, weights, color_map(pixels) if holding or for_copying else np.zeros(pixels.shape, np.uint8)
+    )

@@ -1,0 +1,26 @@
+"""What remapping is told."""
+
+from typing import NamedTuple
+
+
+class Refinement(NamedTuple):
+    """How much is done beyond one pass of error diffusion."""
+
+    thumbnail_pixels: int = 0  # of the small copy on which the palette is refitted
+    refits: tuple[int, ...] = ()  # for each refit, the sweeps of direct binary search before it
+    sweeps: int = 0  # of direct binary search over the final picture
+
+
+class DitherSettings(NamedTuple):
+    pattern: str
+    strength: float
+    refinement: Refinement
+    plain_rgb: bool  # mix sRGB values as they are
+    given_palette: bool
+
+
+class Lanes(NamedTuple):
+    """How many earlier places the search for copies tries at each pixel."""
+
+    same_color: int
+    same_four: int

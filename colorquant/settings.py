@@ -1,0 +1,79 @@
+"""Split the options and their preset into the small settings that each stage takes."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from colorquant.cluster.settings import FitSettings
+from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.source import DecodeSettings, SourceInfo
+from colorquant.color.spaces import PERCEPTUAL, RGB
+from colorquant.errors import UsageError
+from colorquant.options import DEFINITIONS, MAX_COLORS, Options, parse_options
+from colorquant.palette import as_palette
+from colorquant.presets import PRESETS, Preset
+from colorquant.remap.settings import DitherSettings
+
+_MOST_CATALOG = 4096
+
+
+class Settings(NamedTuple):
+    decode: DecodeSettings
+    fit: FitSettings
+    dither: DitherSettings | None
+    encode: EncodeSettings  # without the metadata, which comes from each source
+    keep_metadata: bool
+    preset: Preset
+    jobs: int | None
+
+    def encode_for(self, info: SourceInfo, graphic: bool = False) -> EncodeSettings:
+        return self.encode._replace(metadata=info.metadata.kept(self.keep_metadata), graphic=graphic)
+
+    def with_preset(self, preset: Preset) -> "Settings":
+        return self._replace(
+            fit=self.fit._replace(budget=preset.fit if self.fit.perceptual else preset.rgb_fit),
+            dither=self.dither._replace(refinement=preset.refinement) if self.dither else None,
+            encode=self.encode._replace(effort=preset.coder),
+            preset=preset,
+        )
+
+    def with_colors(self, count: int) -> "Settings":
+        return self._replace(fit=self.fit._replace(colors=count))
+
+
+def settings_for(options: Options) -> Settings:
+    preset, perceptual = PRESETS[options.effort], options.space == "perceptual"
+    fit = FitSettings(
+        *(options.colors, PERCEPTUAL if perceptual else RGB, preset.fit, perceptual),
+        *(options.method, options.distance, options.sample, options.seed),
+        locked=options.lock,
+        given=options.palette,
+    )
+    dither = DitherSettings(
+        *(options.dither_pattern, options.dither_strength, preset.refinement),
+        plain_rgb=not perceptual,
+        given_palette=options.palette is not None,
+    )
+    return Settings(
+        decode=DecodeSettings(options.max_pixels, check_gamut=options.in_place and options.compressing),
+        fit=fit,
+        dither=dither if options.dither or options.compressing else None,
+        encode=EncodeSettings(compressed=options.compressing, in_place=options.in_place),
+        keep_metadata=options.keep_metadata,
+        preset=preset,
+        jobs=options.jobs,
+    ).with_preset(preset)
+
+
+def read_options(given: Mapping[str, object], allowed: Collection[str] = DEFINITIONS) -> Options:
+    """`parse_options`, with `palette` and `lock` read and checked against the rest."""
+    options = parse_options(given, allowed)
+    palette, lock = (None if colors is None else as_palette(colors) for colors in (options.palette, options.lock))
+    if palette and len(palette) > (_MOST_CATALOG if options.colors else MAX_COLORS):
+        raise UsageError(
+            f"`palette` has {len(palette):,} colors, but an image holds {MAX_COLORS}; "
+            f"`colors` picks the best of up to {_MOST_CATALOG:,}"
+        )
+    room = options.colors if isinstance(options.colors, int) else MAX_COLORS
+    if lock and len(set(lock.hex)) > room:
+        raise UsageError(f"`lock` has {len(set(lock.hex))} colors, more than the {room} of the palette")
+    return options._replace(palette=palette, lock=lock)
