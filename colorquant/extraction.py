@@ -35,7 +35,7 @@ def _for_swatches(settings: Settings) -> FitSettings:
 
 def measure(image: ImageLike, settings: Settings, name: str = "") -> tuple[ImageStats, list[str]]:
     """The visible colors of one image, and the warnings from reading it. `name` is that of a file given as bytes."""
-    source = read(image, settings.decode._replace(draft=settings.preset.draft), name)
+    source = read(image, settings.decode._replace(draft=None if settings.resize else settings.preset.draft), name)
     stats = pipeline.measure(pipeline.prepare(source, settings), settings._replace(fit=_for_swatches(settings)))
     return stats._replace(histogram=stats.histogram.visible(source.info.reduction)), source.info.warnings
 

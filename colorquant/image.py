@@ -11,7 +11,7 @@ import numpy as np
 from colorquant import atomic, threads
 from colorquant.arrays import Array, Bytes, PackedRGBA, alphas, has_soft_alpha, without_hidden_color
 from colorquant.codecs import encoding
-from colorquant.codecs.formats import FORMATS, Format, output_named
+from colorquant.codecs.formats import FORMATS, Format, check_output, output_named
 from colorquant.codecs.frames import DeltaFrames, EncodeSettings, IndexedFrames, Timing
 from colorquant.codecs.source import Clip, Picture
 from colorquant.color.indices import count_indices, expanded
@@ -56,11 +56,12 @@ class _Indexed(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the format that the extension names, atomically, replacing any file there."""
-        format = output_named(path_text(path))
+        format = output_named(path_text(path), compressing=False)
         with naming(path):
             atomic.write(path, self._encode(format))
 
     def _encode(self, format: Format) -> bytes:
+        check_output(format, compressing=False)
         with threads.Cores(self._recipe.jobs).working():
             written = self._remake(format) if self._remake and not format.soft_alpha and not self._edited() else self
             indexed, settings = written._indexed_frames(), written._recipe.encode

@@ -45,6 +45,7 @@ class _Fitting(_Seeded, total=False):
     effort: Effort
     lock: Colors | None
     sample: int | None
+    resize: int | tuple[int, int] | str | None
 
 
 class _Clustering(_Fitting, ElbowKeywords, total=False):
@@ -62,10 +63,11 @@ class _Writing(TypedDict, total=False):
 
 
 class ExtractKeywords(_Clustering, _Sharing, total=False):
-    pass
+    ignore_background: bool
 
 
 class QuantizeKeywords(_Clustering, _Writing, total=False):
+    recolor: Colors | None
     dither: bool
     dither_pattern: Pattern | None
     dither_strength: float | None
@@ -75,12 +77,15 @@ class CompressKeywords(_Fitting, _Writing, total=False):
     max_size: int | str | None
     colors: ColorCount | None
     format: FormatName | None
-    force: bool
+    recompress: bool
 
 
 class ProcessKeywords(QuantizeKeywords, CompressKeywords, _Sharing, total=False):
     quality: Quality | None
     in_place: bool
+    force: bool
+    dry_run: bool
+    exclude: str | Sequence[str]
     plots: bool
 
 

@@ -4,14 +4,25 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from colorquant.errors import UsageError
-from colorquant.values import byte_count, checked, number, one_of, score_range, switch, whole_number
+from colorquant.values import (
+    Bounds,
+    byte_count,
+    checked,
+    number,
+    one_of,
+    patterns,
+    score_range,
+    switch,
+    whole_number,
+    width_or_box,
+)
 
 Effort: TypeAlias = Literal["fast", "normal", "best"]
 Pattern: TypeAlias = Literal["auto", "floyd-steinberg", "atkinson", "bayer", "blue-noise"]
 Method: TypeAlias = Literal["kmeans", "full", "minibatch", "divisive", "agglomerative", "fuzzy"]
 SpaceName: TypeAlias = Literal["perceptual", "rgb"]
 Distance: TypeAlias = Literal["euclidean", "sqeuclidean", "manhattan", "cosine"]
-FormatName: TypeAlias = Literal["png", "gif", "webp"]
+FormatName: TypeAlias = Literal["png", "gif", "webp", "bmp"]
 
 MAX_COLORS = 256
 MAX_PIXELS = 250_000_000
@@ -72,6 +83,8 @@ class Options(NamedTuple):
     effort: Annotated[Effort, _choice(Effort, "time against result")] = "normal"
     palette: Annotated[Any, _colors("a file or list to map to, or to pick N from")] = None
     lock: Annotated[Any, _colors("colors that stay exactly, such as 'white,#e10600'")] = None
+    recolor: Annotated[Any, _colors("write entry i of the palette as color i of these")] = None
+    ignore_background: Annotated[bool, _switch("leave out a plain background that reaches the border")] = False
     shared_palette: Annotated[bool, _switch("one palette for all inputs")] = False
     method: Annotated[Any, _choice(Method, "the clustering", _method)] = "kmeans"
     space: Annotated[SpaceName, _choice(SpaceName, "where distances are measured")] = "perceptual"
@@ -79,8 +92,14 @@ class Options(NamedTuple):
     sample: Annotated[int | None, _whole(1, None, "cluster this many random pixels")] = None
     seed: Annotated[int, _whole(0, 2**32 - 1, "for the sampling; default 0")] = 0
     format: Annotated[FormatName | None, _choice(FormatName, "what to write")] = None
+    resize: Annotated[Bounds | None, Definition(width_or_box, "W|WxH", "first shrink to a width, or to fit a box")] = (
+        None
+    )
     in_place: Annotated[bool, _switch("replace the inputs")] = False
-    force: Annotated[bool, _switch("replace other files in the way; compress again")] = False
+    force: Annotated[bool, _switch("replace files that are in the way")] = False
+    recompress: Annotated[bool, _switch("also compress files that are spared by default")] = False
+    dry_run: Annotated[bool, _switch("do the work and report it, but write nothing")] = False
+    exclude: Annotated[tuple[str, ...], Definition(patterns, "GLOB", "skip the files and folders that match")] = ()
     keep_metadata: Annotated[bool, _switch("keep EXIF, XMP and text, which can hold a location")] = False
     plots: Annotated[bool, _switch("also write the color-space and comparison plots")] = False
     jobs: Annotated[int | None, _whole(1, 4096, "how many cores to use; default: all")] = None
@@ -133,7 +152,11 @@ def _refuse_contradictions(options: Options, values: Mapping[str, object]) -> No
         )
         if options.colors == "auto":
             raise UsageError("`colors` auto cannot be used with `quality` or `max_size`, which pick the colors")
-    if options.palette is not None:
+    else:
+        refuse("recompress", "is for compressing, and `colors` or `palette` alone always reduce")
+    if options.palette is None:
+        refuse("recolor", "needs a `palette` of the same length to match against")
+    else:
         refuse("method", "cannot be used with `palette`, whose colors are not clustered")
         if options.colors is None:
             refuse("lock sample seed shared_palette", "has no effect on a whole `palette`; add `colors`")

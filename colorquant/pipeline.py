@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from colorquant.arrays import Bytes, has_soft_alpha
+from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha
 from colorquant.cluster.fit import PaletteFit, fit_palette
 from colorquant.cluster.stats import ALONE, ImageStats, Turn, analyze
 from colorquant.codecs.encoding import soft_alpha_warning
@@ -14,6 +14,7 @@ from colorquant.image import IndexedAnimation, IndexedImage, Quantized, Recipe
 from colorquant.palette import from_packed, to_packed
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.settings import DitherSettings
+from colorquant.resize import resized
 from colorquant.settings import Settings
 
 
@@ -31,7 +32,7 @@ def reduce_colors(
     source = prepare(source, settings, format)
     fit = shared or choose_palette(measure(source, settings), settings)
     frames = remap(source, fit, settings.dither)
-    palette = from_packed(fit.colors, fit.names)
+    palette = from_packed(_written_colors(fit, settings), fit.names)
     recipe = Recipe(settings.encode_for(source.info, fit.graphic), settings.jobs)
     result: Quantized
     if source.timing:
@@ -47,8 +48,16 @@ def reduce_colors(
     return Reduction(source, fit, result)
 
 
+def _written_colors(fit: PaletteFit, settings: Settings) -> PackedRGBA:
+    colors = fit.colors.copy()
+    if settings.recolor:
+        colors[list(fit.picks)] = to_packed(settings.recolor)[list(fit.picks.values())]
+    return colors
+
+
 def prepare(source: Source, settings: Settings, format: Format = PNG) -> Source:
-    """The source as it will be mapped: without soft alpha if the format or the given palette has none."""
+    """The source as it will be mapped: resized, and without soft alpha if the format or the palette has none."""
+    source = resized(source, settings.resize)
     if not format.soft_alpha:
         return without_soft_alpha(source, soft_alpha_warning(format, scored=settings.encode.compressed))
     if settings.fit.given and not has_soft_alpha(to_packed(settings.fit.given)):
@@ -80,7 +89,7 @@ def choose_palette(stats: ImageStats, settings: Settings) -> PaletteFit:
 def remap(source: Source, fit: PaletteFit, dither: DitherSettings | None) -> Iterator[Bytes]:
     """The indices of each frame."""
     if dither and source.listed:
-        raise UsageError("a list of pixels (N×3) has no neighbors to dither with")
+        raise UsageError("a list of pixels has no neighbors to dither with")
     if dither is None or fit.lossless:
         return steady_frames(source.frames(), lambda pixels, _: fit.color_map(pixels))
 

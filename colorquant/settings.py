@@ -9,17 +9,20 @@ from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.color.spaces import PERCEPTUAL, RGB
 from colorquant.errors import UsageError
 from colorquant.options import DEFINITIONS, MAX_COLORS, Options, parse_options
-from colorquant.palette import as_palette
+from colorquant.palette import Palette, as_palette
 from colorquant.presets import PRESETS, Preset
 from colorquant.remap.settings import DitherSettings
+from colorquant.values import Bounds
 
 _MOST_CATALOG = 4096
 
 
 class Settings(NamedTuple):
     decode: DecodeSettings
+    resize: Bounds | None
     fit: FitSettings
     dither: DitherSettings | None
+    recolor: Palette | None
     encode: EncodeSettings  # without the metadata, which comes from each source
     keep_metadata: bool
     preset: Preset
@@ -55,8 +58,10 @@ def settings_for(options: Options) -> Settings:
     )
     return Settings(
         decode=DecodeSettings(options.max_pixels, check_gamut=options.in_place and options.compressing),
+        resize=options.resize,
         fit=fit,
         dither=dither if options.dither or options.compressing else None,
+        recolor=options.recolor,
         encode=EncodeSettings(compressed=options.compressing, in_place=options.in_place),
         keep_metadata=options.keep_metadata,
         preset=preset,
@@ -65,9 +70,13 @@ def settings_for(options: Options) -> Settings:
 
 
 def read_options(given: Mapping[str, object], allowed: Collection[str] = DEFINITIONS) -> Options:
-    """`parse_options`, with `palette` and `lock` read and checked against the rest."""
+    """`parse_options`, with the colors read and checked against the rest."""
     options = parse_options(given, allowed)
-    palette, lock = (None if colors is None else as_palette(colors) for colors in (options.palette, options.lock))
+    palette, lock, recolor = (
+        None if colors is None else as_palette(colors) for colors in (options.palette, options.lock, options.recolor)
+    )
+    if palette and recolor and len(recolor) != len(palette):
+        raise UsageError(f"`recolor` has {len(recolor):,} colors, but `palette` has {len(palette):,}")
     if palette and len(palette) > (_MOST_CATALOG if options.colors else MAX_COLORS):
         raise UsageError(
             f"`palette` has {len(palette):,} colors, but an image holds {MAX_COLORS}; "
@@ -76,4 +85,4 @@ def read_options(given: Mapping[str, object], allowed: Collection[str] = DEFINIT
     room = options.colors if isinstance(options.colors, int) else MAX_COLORS
     if lock and len(set(lock.hex)) > room:
         raise UsageError(f"`lock` has {len(set(lock.hex))} colors, more than the {room} of the palette")
-    return options._replace(palette=palette, lock=lock)
+    return options._replace(palette=palette, lock=lock, recolor=recolor)

@@ -1,9 +1,10 @@
 """Read one value, given as text or as a Python object. Each reader raises ValueError with what it expected."""
 
+import os
 import re
 from collections.abc import Callable, Collection
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from colorquant.errors import UsageError
 
@@ -75,6 +76,26 @@ def score_range(value: object) -> tuple[float, float]:
     if len(scores) not in (1, 2) or scores[0] > scores[-1]:
         raise ValueError("a score from 0 to 100, or MIN-AIM such as 70-85")
     return scores[0], scores[-1]
+
+
+class Bounds(NamedTuple):
+    width: int
+    height: int | None = None
+
+
+def width_or_box(value: object) -> Bounds:
+    sides = re.split("[xX×]", value) if isinstance(value, str) else value
+    try:
+        return Bounds(*map(whole_number(1), sides if isinstance(sides, list | tuple) else [sides]))
+    except (ValueError, TypeError):
+        raise ValueError("a width such as 1600, or a box such as 800x480") from None
+
+
+def patterns(value: object) -> tuple[str, ...]:
+    listed = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if not all(isinstance(pattern, str | os.PathLike) and pattern for pattern in listed):
+        raise ValueError("a pattern such as *.9.png, or a list of them")
+    return tuple(map(str, listed))
 
 
 def byte_count(value: object) -> int:

@@ -76,7 +76,7 @@ def test_gif_delays_do_not_drift_and_stay_playable(delay):
     [
         lambda clip, format: colorquant.quantize(clip, 16, dither=True, effort="best").encode(format),
         lambda clip, format: colorquant.quantize(clip, 5, dither_pattern="bayer").encode(format),
-        lambda clip, format: colorquant.compress(clip, (0, 60), format=format, force=True).data,
+        lambda clip, format: colorquant.compress(clip, (0, 60), format=format, recompress=True).data,
     ],
 )
 @pytest.mark.parametrize("format", FORMATS)

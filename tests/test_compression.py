@@ -114,7 +114,7 @@ def test_a_second_run_changes_nothing(command, here, flags):
 def test_a_compressed_file_is_kept_unless_it_misses_a_request():
     once = colorquant.compress(PHOTO).data
     assert colorquant.compress(once, 50).message == "it is already compressed"
-    for request in ({"force": True}, {"colors": 32}, {"max_size": len(once) // 2}, {"format": "webp"}):
+    for request in ({"recompress": True}, {"colors": 32}, {"max_size": len(once) // 2}, {"format": "webp"}):
         assert not colorquant.compress(once, (0, 50), **request).kept
 
 
@@ -124,7 +124,7 @@ def test_in_place_spares_what_the_score_cannot_judge(command, here):
     before = tree("in")
     out = command("in", "--in-place")[1]
     assert tree("in") == before and "16 bits" in out and "outside sRGB" in out
-    assert "2 written" in command("in", "--in-place", "--force", "--quality", "50")[1]
+    assert "2 written" in command("in", "--in-place", "--recompress", "--quality", "50")[1]
 
 
 def test_clear_and_opaque_pixels_stay_so():

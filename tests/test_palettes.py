@@ -58,7 +58,7 @@ def test_a_clear_image_has_an_empty_palette():
 
 
 def test_close_entries_are_told_apart():
-    result = colorquant.quantize(np.array([[255, 253, 252, 250]], np.uint8), palette="#fcfcfc #fff #fdfdfd")
+    result = colorquant.quantize(np.array([[255, 253, 252, 250]], np.uint8)[..., None], palette="#fcfcfc #fff #fdfdfd")
     assert result.indices.tolist() == [[1, 2, 0, 0]]
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
-from samples import animated, by_pillow, encoded, gradient, needs, noise, photo, png_chunks, soft_disc, visible
+from samples import animated, by_pillow, encoded, gradient, needs, noise, photo, png_chunks, put, soft_disc, visible
 
 import colorquant
 from colorquant.arrays import packed
@@ -126,6 +126,35 @@ def test_every_kind_of_png_passes_pngcheck(tmp_path):
         (tmp_path / f"{number}.png").write_bytes(data)
     checked = subprocess.run(["pngcheck", "-q", *tmp_path.iterdir()], capture_output=True, text=True)
     assert (checked.returncode, checked.stdout) == (0, "")
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([2, 3, 16, 17, 256]))
+def test_bmp_holds_the_indices_and_the_table_at_the_smallest_depth(height, width, count):
+    palette = noise(1, count, seed=1)[0]
+    result = colorquant.quantize(noise(height, width), palette=palette)
+    data = result.encode("bmp")
+    assert np.array_equal(Image.open(io.BytesIO(data)), result.indices)
+    assert np.array_equal(by_pillow(data)[..., :3], palette[result.indices])
+    assert data[28] == {2: 1, 3: 4, 16: 4}.get(count, 8) and int.from_bytes(data[2:6], "little") == len(data)
+
+
+def test_bmp_is_for_reducing_opaque_stills_and_is_known_as_ours(command):
+    put("a.png")
+    assert [command("a.png", "-c", count, "-o", "a.bmp")[0] for count in (4, 8)] == [0, 0]
+    assert command("a.png", "--format", "bmp")[0] == 2
+    for image, cause in ((soft_disc(), "transparency"), (animated([noise(), noise(seed=1)]), "animation")):
+        with pytest.raises(colorquant.ColorquantError, match=cause):
+            colorquant.quantize(image, 4).encode("bmp")
+
+
+def test_recolor_matches_against_one_palette_and_writes_the_other():
+    measured, codes = ["#202030", "#c0c0b8", "#802020"], ["#000000", "#ffffff", "#ff0000"]
+    plain, coded = (colorquant.quantize(photo(), palette=measured, dither=True, recolor=to) for to in (None, codes))
+    assert np.array_equal(plain.indices, coded.indices) and coded.palette.hex == codes
+    two = colorquant.quantize([(200, 200, 200), (130, 30, 30)], 2, palette=measured, recolor=codes)
+    assert two.palette.hex == codes[1:]
+    with pytest.raises(colorquant.UsageError, match="has 2 colors"):
+        colorquant.quantize(photo(), palette=measured, recolor=codes[:2])
 
 
 def test_saving_as_jpeg_says_why_not(tmp_path):

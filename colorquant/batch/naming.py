@@ -4,7 +4,15 @@ import os
 from typing import NamedTuple
 
 from colorquant.batch.walking import STREAM, Found
-from colorquant.codecs.formats import FORMATS, Format, default_output, format_named, has_image_name, output_named
+from colorquant.codecs.formats import (
+    FORMATS,
+    Format,
+    check_output,
+    default_output,
+    format_named,
+    has_image_name,
+    output_named,
+)
 from colorquant.errors import UsageError
 from colorquant.options import Options
 from colorquant.paths import extension
@@ -43,6 +51,8 @@ class Destination(NamedTuple):
 
 def destination(paths: list[str], output: str | None, options: Options) -> Destination:
     format = FORMATS[options.format] if options.format else None
+    if format:
+        check_output(format, options.compressing)
     if options.in_place and (output is not None or paths == [STREAM]):
         raise UsageError("`in_place` cannot be used with `output` or with standard input")
     if (paths == [STREAM] and output is None) or output == "/dev/stdout":
@@ -59,7 +69,7 @@ def destination(paths: list[str], output: str | None, options: Options) -> Desti
         if paths == [STREAM]:
             raise UsageError("with standard input, `output` must name a file")
         return Destination(folder=output, format=format)
-    named = output_named(output) if extension(output) else format
+    named = output_named(output, options.compressing) if extension(output) else format
     if not single:
         raise UsageError(f"`output` {output} is a single file, but several images need a folder")
     if format not in (None, named):
@@ -86,7 +96,7 @@ class Namer:
         return self._renamed(found)
 
     def _in_place(self, found: Found) -> Task:
-        if found.format is None or found.format.writer:
+        if found.format is None or found.format.writes(self._options.compressing):
             return Task(found.path, found.path, found.format)
         if self._options.compressing:
             return Task(found.path, found.path, copy=True)
@@ -121,4 +131,4 @@ class Namer:
 
 
 def _is_read_only(format: Format | None) -> bool:
-    return format is not None and format.writer is None
+    return format is not None and not format.writes(compressing=True)

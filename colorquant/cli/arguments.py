@@ -21,14 +21,15 @@ _PALETTE_EXAMPLES = """\
 
 _GROUPS = {
     "reduce (you fix the colors)": "colors dither palette plots",
-    "compress (you fix the look; the default)": "quality max_size",
-    "output": "output in_place format force keep_metadata",
-    "colors in detail": "effort dither_pattern dither_strength lock shared_palette method space distance sample seed",
+    "compress (you fix the look; the default)": "quality max_size recompress",
+    "output": "output in_place format resize dry_run exclude force keep_metadata",
+    "colors in detail": "effort dither_pattern dither_strength lock recolor shared_palette",
+    "clustering": "method space distance sample seed",
     "running": "jobs scheduler max_pixels json quiet",
 }
 _PALETTE_GROUPS = {
-    "colors": "colors palette",
-    "output": "output force",
+    "colors": "colors palette ignore_background",
+    "output": "output force resize exclude",
     "colors in detail": "effort lock shared_palette method space distance sample seed",
     "running": "jobs max_pixels json quiet",
 }
@@ -72,6 +73,8 @@ def parse(arguments: list[str], for_palette: bool) -> dict[str, Any]:
             value_name, help = own_help.get(option) or DEFINITIONS[option][1:]
             flags = [_SHORT_FLAGS[option], flag(option)] if option in _SHORT_FLAGS else [flag(option)]
             kind: dict[str, Any] = {"metavar": value_name} if value_name else {"action": "store_true", "default": None}
+            if option == "exclude":
+                kind["action"] = "append"
             group.add_argument(*flags, help=help, **kind)
     group.add_argument("--version", action="version", version=f"colorquant {__version__}", help="show the version")
     group.add_argument("-h", "--help", action="help", help="show this help")

@@ -38,7 +38,7 @@ def _cluster(address: str | None) -> "Iterator[Executor | None]":
 
 
 def command(given: dict[str, Any]) -> int:
-    options = read_options({name: given[name] for name in DEFINITIONS})
+    options = read_options({name: given.get(name) for name in DEFINITIONS})
     planned = plan(as_paths(given["inputs"]), given["output"], options)
     if any(task.output == STREAM for task in planned.tasks) and sys.stdout.isatty():
         raise UsageError("will not write an image to a terminal; redirect the output, or name a file with -o")

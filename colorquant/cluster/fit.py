@@ -25,6 +25,7 @@ class PaletteFit(NamedTuple):
 
     color_map: NearestColorMap  # with the entries in the order of the file
     names: list[str]
+    picks: dict[int, int]  # for each entry that comes from a given palette, its place there
     choice: Choice  # the same entries, as they were clustered
     flats: PackedRGBA  # colors that dithering should leave alone
     flat_share: float  # of all pixels, those that are transparent or of a flat color
@@ -58,13 +59,13 @@ def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
     locks = _by_color(settings.locked)
     count, elbow = _color_count(histogram, len(locks), settings)
     if settings.given is not None:
-        colors, names = _from_given(histogram, count, locks, settings.given, settings)
+        colors, names, picks = _from_given(histogram, count, locks, settings.given, settings)
         choice = Choice(colors, np.ones(len(colors), bool), given=len(colors))
         color_map = NearestColorMap(colors, settings.space, settings.distance)
     else:
         assert count is not None
         choice, color_map = cluster_colors(histogram, count, np.array(list(locks), np.uint32), settings)
-        names = [*locks.values(), *[""] * (len(choice.colors) - len(locks))]
+        names, picks = [*locks.values(), *[""] * (len(choice.colors) - len(locks))], {}
 
     colors = choice.colors
     warnings = []
@@ -75,7 +76,7 @@ def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
     flats = np.concatenate([colors[choice.pinned], histogram.colors[histogram.flat]])
     lossless = histogram.exact and len(histogram) <= len(colors) and bool(np.isin(histogram.colors, colors).all())
     traits = (histogram.flat_share, stats.tiny, has_soft_alpha(histogram.colors), lossless)
-    return PaletteFit(color_map, names, choice, flats, *traits, elbow, warnings)
+    return PaletteFit(color_map, names, picks, choice, flats, *traits, elbow, warnings)
 
 
 def _by_color(palette: Palette | None) -> dict[int, str]:
@@ -100,9 +101,10 @@ def _color_count(histogram: Histogram, locked: int, settings: FitSettings) -> tu
 
 def _from_given(
     histogram: Histogram, count: int | None, locks: dict[int, str], given: Palette, settings: FitSettings
-) -> tuple[PackedRGBA, list[str]]:
+) -> tuple[PackedRGBA, list[str], dict[int, int]]:
     """The whole palette or its best `count`, with a transparent entry if the image needs one."""
     colors, names = to_packed(given), given.names
+    picks = {place: place for place in range(len(given))}
     if count is not None:
         from colorquant.cluster.catalog import best_entries
 
@@ -113,6 +115,7 @@ def _from_given(
         sample = histogram.drawn(settings.sample, settings.seed) if settings.sample else histogram
         picked = visible[best_entries(sample, colors[visible], room, locked, settings.space, settings.distance)]
         colors, names = np.append(locked, colors[picked]), [*locks.values(), *(names[entry] for entry in picked)]
+        picks = dict(enumerate(picked.tolist(), len(locked)))
     if not len(colors) and not histogram.transparent:
         raise ColorquantError("the palette has no visible color to choose")
     if histogram.transparent and alphas(colors).all():
@@ -122,7 +125,7 @@ def _from_given(
                 "leave no room for a transparent entry"
             )
         colors, names = np.append(colors, TRANSPARENT), [*names, ""]
-    return colors, names
+    return colors, names, picks
 
 
 def shares(histogram: Histogram, color_map: NearestColorMap) -> Doubles:

@@ -21,6 +21,8 @@ class Format(NamedTuple):
     writer: str | None = None  # one with `encode_indexed`, `marker_payloads` and, for true color, `encode_pixels`
     weak_signature: bool = False  # other data often passes for it
     maybe_lossy: bool = True
+    reduces: bool = True  # whether its writer serves for reducing
+    compresses: bool = True  # and for compressing
     # What a file that we write can hold:
     max_side: int = 2**31 - 1
     true_color: bool = True
@@ -32,6 +34,9 @@ class Format(NamedTuple):
     def module(self, name: str | None) -> ModuleType:
         """Its reader or its writer. They are loaded late, so that a run pays only for the formats that it meets."""
         return import_module(f"colorquant.codecs.{name}")
+
+    def writes(self, compressing: bool) -> bool:
+        return self.writer is not None and (self.compresses if compressing else self.reduces)
 
     def check_size(self, shape: tuple[int, ...]) -> None:
         if max(shape) > self.max_side:
@@ -65,7 +70,16 @@ FORMATS = {
     format.name: format
     for format in (
         *(PNG, JPEG, GIF, WEBP, RAW, TIFF, AVIF, HEIF),
-        Format("bmp", "BMP", (".bmp",), rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0"),
+        Format(
+            "bmp",
+            "BMP",
+            (".bmp",),
+            rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+            writer="bmp",
+            compresses=False,
+            exif=False,
+            free_text=False,
+        ),
         Format("ico", "ICO", (".ico",), rb"\0\0\x01\0[^\0]\0"),
         Format("ppm", "PNM", (".ppm", ".pgm", ".pbm"), rb"P[1-6]\s+[#\d]", weak_signature=True),
         Format("jpeg2000", "JPEG 2000", (".jp2",), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  "),
@@ -102,12 +116,26 @@ def is_image(format: Format | None, path: str) -> bool:
 
 def default_output(own: Format | None, animated: bool, compressing: bool) -> Format:
     """What a file becomes if nothing is asked for: compressing and animations keep a format that can be written."""
-    return own if own and own.writer and (compressing or animated) else PNG
+    return own if own and own.writes(compressing) and (compressing or animated) else PNG
 
 
-def output_named(path: str) -> Format:
+def output_named(path: str, compressing: bool) -> Format:
     format = format_named(path)
-    if format and format.writer:
-        return format
-    reason = "JPEG has no palette, and its loss would bring back thousands of colors; " if format == JPEG else ""
-    raise UsageError(f"cannot write {path}: {reason}name a .png, .gif or .webp file")
+    if format is None:
+        raise UsageError(f"cannot write {path}: name a {_choices(compressing)} file")
+    check_output(format, compressing)
+    return format
+
+
+def check_output(format: Format, compressing: bool) -> None:
+    if format.writes(compressing):
+        return
+    reason = f"cannot write {format.label}" + (" when compressing" if format.writer and compressing else "")
+    if format == JPEG and not compressing:
+        reason = "JPEG has no palette, and its loss would bring back thousands of colors"
+    raise UsageError(f"{reason}; use {_choices(compressing)}")
+
+
+def _choices(compressing: bool) -> str:
+    *others, last = (format.extensions[0] for format in FORMATS.values() if format.writes(compressing))
+    return f"{', '.join(others)} or {last}"

@@ -73,9 +73,14 @@ def checked_samples(values: Array) -> Array:
 
 
 def from_array(array: Array, settings: DecodeSettings) -> Picture:
-    listed = array.ndim == 2 and array.shape[1] == 3
-    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
-        raise ColorquantError(f"an image array must be H×W, H×W×3, H×W×4 or N×3, not of shape {array.shape}")
+    listed = array.ndim == 2 and array.shape[1] in (3, 4)
+    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
+        advice = ""
+        if array.ndim == 3 and array.shape[0] in (1, 3, 4):
+            advice = "; for channels first, pass image.transpose(1, 2, 0), or image.permute(1, 2, 0) for a tensor"
+        raise ColorquantError(
+            f"an image array must be H×W, H×W×1, H×W×3, H×W×4, N×3 or N×4, not of shape {array.shape}{advice}"
+        )
     image = array[:, None] if listed else np.atleast_3d(array)
     height, width = image.shape[:2]
     settings.admit(width, height)

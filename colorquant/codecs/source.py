@@ -35,7 +35,7 @@ class Picture:
 
     pixels: PackedRGBA
     info: SourceInfo = field(default_factory=SourceInfo)
-    listed: bool = False  # given as N×3, so that neighbors mean nothing
+    listed: bool = False  # given as N×3 or N×4, so that neighbors mean nothing
     timing: None = None
     frame_count = 1
 

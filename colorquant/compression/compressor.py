@@ -2,7 +2,7 @@
 
 from colorquant import pipeline
 from colorquant.codecs.encoding import losses
-from colorquant.codecs.formats import Format, default_output
+from colorquant.codecs.formats import Format, check_output, default_output
 from colorquant.codecs.source import Source
 from colorquant.compression import policy
 from colorquant.compression.encoder import Candidate
@@ -12,16 +12,19 @@ from colorquant.compression.palette_size import PaletteSearch, estimated_size
 from colorquant.compression.repack import lossless_repack
 from colorquant.compression.result import Compressed
 from colorquant.errors import ColorquantError
+from colorquant.resize import resized
 from colorquant.settings import Settings
 
 
 def compress_source(
     source: Source, file: bytes | None, asked: Format | None, goal: Goal, settings: Settings
 ) -> Compressed:
-    """`file` is what `source` was decoded from, if anything. It is kept unless another format is `asked` for."""
+    """`file` is what `source` was decoded from, if anything. It may be kept unless its format or size must change."""
     format = asked or default_output(source.info.format, bool(source.timing), compressing=True)
+    check_output(format, compressing=True)
     own = source.info.format or format
-    if asked not in (None, own):
+    whole, source = source, resized(source, settings.resize)
+    if asked not in (None, own) or source is not whole:
         file = None
     if file and (reason := policy.reason_to_spare(source, file, goal, settings)):
         return _kept(file, own, goal, reason)

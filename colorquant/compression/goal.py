@@ -38,4 +38,4 @@ class Goal(NamedTuple):
 def goal_for(options: Options) -> Goal:
     scores = options.quality or (None if options.max_size else DEFAULT_QUALITY)
     max_colors = options.colors if isinstance(options.colors, int) else None
-    return Goal(Quality(*scores) if scores else None, options.max_size, max_colors, options.force)
+    return Goal(Quality(*scores) if scores else None, options.max_size, max_colors, options.recompress)

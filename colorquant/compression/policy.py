@@ -19,7 +19,7 @@ def reason_to_spare(source: Source, file: bytes, goal: Goal, settings: Settings)
         return None
     if settings.encode.in_place and (info.deep or info.clipped):
         treasure = "16 bits a sample" if info.deep else "colors outside sRGB"
-        return f"it has {treasure}, which would be lost; `force` does it anyway"
+        return f"it has {treasure}, which would be lost; `recompress` does it anyway"
     marker = valid_marker(file, settings.decode, source)
     if marker and marker.compressed and goal.fits(len(file)) and not _has_more_colors(source, goal.max_colors):
         return "it is already compressed"
@@ -47,7 +47,7 @@ def reason_to_refuse(best: Candidate, file: bytes | None, own: Format, goal: Goa
 
 
 def not_smaller(own: Format) -> str:
-    if own.writer:
+    if own.writes(compressing=True):
         return "nothing smaller looks as good"
     return (
         f"the {own.label} is smaller than a good palette image; `colors` gives the palette look, often in a larger file"

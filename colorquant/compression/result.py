@@ -29,7 +29,9 @@ class Compressed:
         named = format_named(path_text(path))
         as_it_is = named == FORMATS[self.format] or (self.kept and named is None)
         with naming(path):
-            atomic.write(path, self.data if as_it_is else self._converted(output_named(path_text(path))))
+            atomic.write(
+                path, self.data if as_it_is else self._converted(output_named(path_text(path), compressing=True))
+            )
 
     def _converted(self, format: Format) -> bytes:
         assert self._convert
