@@ -1,13 +1,12 @@
 """The public functions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 import numpy as np
 
 from colorquant import extraction, pipeline, threads
-from colorquant.cluster.stats import ImageStats, merged
 from colorquant.codecs.decoding import ImageLike, read, read_with_file
 from colorquant.codecs.formats import FORMATS, Format
 from colorquant.codecs.source import Source, detached
@@ -75,7 +74,11 @@ def _quantize_as(image: bytes | Source, settings: Settings, format: Format) -> Q
 
 @spelled_out(ExtractKeywords)
 def extract_palette(
-    image: ImageLike | Iterable[ImageLike], colors: ColorCount | None = None, **options: Unpack[ExtractKeywords]
+    image: ImageLike | Iterable[ImageLike],
+    colors: ColorCount | None = None,
+    *,
+    mask: ImageLike | None = None,
+    **options: Unpack[ExtractKeywords],
 ) -> Palette:
     """The main colors of an image, largest share first. Transparent pixels do not count.
 
@@ -85,6 +88,8 @@ def extract_palette(
         Anything that `quantize` takes. With `shared_palette`, a list or an iterator of such images.
     colors
         1 to 256, or "auto". 8 if neither this nor `palette` is given.
+    mask
+        An H×W array or an image: only the pixels where it is true count.
 
     Examples
     --------
@@ -93,19 +98,8 @@ def extract_palette(
     (['#ff0000', '#ffffff'], [0.75, 0.25])
     """
     checked_options = extraction.read_extraction_options({"colors": colors, **options})
-    settings = settings_for(checked_options)
-    several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
-    images: Any = image if checked_options.shared_palette and several else [image]
-    warnings: list[str] = []
-
-    def measure(one: ImageLike) -> ImageStats:
-        with naming(one):
-            stats, notes = extraction.measure(one, settings)
-        warnings.extend(notes)
-        return stats
-
-    with threads.Cores(settings.jobs).working():
-        return extraction.main_colors(merged(map(measure, images)), settings, warnings)
+    with threads.Cores(checked_options.jobs).working():
+        return extraction.extract(image, mask, checked_options)
 
 
 @spelled_out(CompressKeywords)

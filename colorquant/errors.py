@@ -20,6 +20,18 @@ class FormatWarning(str):
     """A warning about what a format cannot hold. It is the same for every file, so a report gives it once."""
 
 
+class KeepReason(str):
+    """Why a file was kept. Its `summary` is the same for every such file, so that a report can count them."""
+
+    summary: str
+
+    @classmethod
+    def of(cls, summary: str, detail: str = "") -> "KeepReason":
+        reason = cls(f"{summary}: {detail}" if detail else summary)
+        reason.summary = summary
+        return reason
+
+
 def cause(error: BaseException) -> str:
     """What went wrong, as the end of a sentence."""
     if isinstance(error, OSError) and error.strerror:

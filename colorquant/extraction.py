@@ -1,20 +1,22 @@
 """The pipeline cut short: an image's main colors, without mapping it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from colorquant import pipeline
 from colorquant.cluster.fit import fit_palette, shares
 from colorquant.cluster.settings import FitSettings
-from colorquant.cluster.stats import ImageStats
+from colorquant.cluster.stats import ImageStats, merged
 from colorquant.codecs.decoding import ImageLike, read
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import VIVID
+from colorquant.errors import naming
 from colorquant.keywords import ExtractKeywords
 from colorquant.options import Options
 from colorquant.palette import Palette, from_packed
-from colorquant.settings import Settings, read_options
+from colorquant.settings import Settings, read_options, settings_for
 
 DEFAULT_COLORS = 8
 OPTION_NAMES = frozenset({"colors", *ExtractKeywords.__annotations__})
@@ -24,6 +26,21 @@ def read_extraction_options(given: Mapping[str, object]) -> Options:
     if given.get("colors") is None and given.get("palette") is None:
         given = {**given, "colors": DEFAULT_COLORS}
     return read_options(given, OPTION_NAMES)
+
+
+def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, options: Options) -> Palette:
+    settings = settings_for(options)
+    several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
+    images: Any = image if options.shared_palette and several else [image]
+    warnings: list[str] = []
+
+    def measured(one: ImageLike) -> ImageStats:
+        with naming(one):
+            stats, notes = measure(one, settings)
+        warnings.extend(notes)
+        return stats
+
+    return main_colors(merged(map(measured, images)), settings, warnings)
 
 
 def _for_swatches(settings: Settings) -> FitSettings:

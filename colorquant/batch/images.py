@@ -13,7 +13,8 @@ from colorquant.batch.runner import Failure, Runner
 from colorquant.batch.walking import STREAM
 from colorquant.cluster.fit import PaletteFit
 from colorquant.cluster.stats import ImageStats, Turn, merged_if_any
-from colorquant.codecs.decoding import check_whole, decode
+from colorquant.codecs.copying import safe_copy
+from colorquant.codecs.decoding import decode
 from colorquant.codecs.formats import PNG, default_output
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.options import Options
@@ -87,14 +88,14 @@ class Job(NamedTuple):
         source = decode(data, self.settings.decode, task.input)
         result = compress_source(source, data, task.format, goal_for(self.options), self.settings)
         if result.kept:
-            return self._keep(task, data, result.message)
+            return self._keep(task, result.data, result.message)
         status = self.files.deliver(result.data, task.output, task.input)
         sizes = len(data), len(result.data)
         return Outcome(task.input, task.output, status, result.colors, *sizes, result.score, warnings=result.warnings)
 
     def _copy(self, task: Task) -> Outcome:
         data = self.files.read(task.input)
-        check_whole(data)
+        data = safe_copy(data, task.input, self.settings.decode, self.options.keep_metadata)
         reason = "its format stays without `format` or `colors`"
         if self.options.in_place:
             reason = "`in_place` never changes a format"

@@ -104,10 +104,3 @@ def identify(path: str) -> tuple[Format | None, bool]:
 
         return format, webp.is_animated(head)
     return format, False
-
-
-def check_whole(data: bytes) -> None:
-    """Raise if a file that is only to be copied is truncated or corrupt, where that is cheap to tell."""
-    from colorquant.codecs import pillow
-
-    pillow.check_whole(data)
