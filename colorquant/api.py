@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 import numpy as np
 
 from colorquant import extraction, pipeline, threads
-from colorquant.codecs.decoding import ImageLike, read, read_with_file
+from colorquant.codecs.decoding import ImageLike, file_bytes, name_of, read, read_with_file
 from colorquant.codecs.formats import FORMATS, Format
 from colorquant.codecs.source import Source, detached
-from colorquant.compression.compressor import compress_source
+from colorquant.compression.compressor import compress_file, compress_source
 from colorquant.compression.goal import goal_for
 from colorquant.compression.result import Compressed
 from colorquant.errors import naming
@@ -124,18 +124,25 @@ def compress(image: ImageLike, quality: Quality | None = None, **options: Unpack
     checked_options = read_options({"quality": quality, **options}, {"quality", *CompressKeywords.__annotations__})
     settings = settings_for(checked_options)
     with threads.Cores(settings.jobs).working(), naming(image):
-        source, file = read_with_file(image, settings.decode)
-        source = source if file else detached(source)
+        original = file_bytes(image)
+        held = detached(read(image, settings.decode)) if original is None else original
         format = FORMATS[checked_options.format] if checked_options.format else None
-        result = compress_source(source, file, format, goal_for(checked_options), settings)
-    return result._converting_with(partial(_compress_as, file or source, checked_options))
+        result = _compress(held, name_of(image), checked_options, settings, format)
+    return result._converting_with(partial(_compress_as, held, checked_options))
+
+
+def _compress(
+    image: bytes | Source, name: str, options: Options, settings: Settings, format: Format | None
+) -> Compressed:
+    if isinstance(image, bytes):
+        return compress_file(image, name, format, goal_for(options), settings)
+    return compress_source(image, None, format, goal_for(options), settings)
 
 
 def _compress_as(image: bytes | Source, options: Options, format: Format) -> Compressed:
     settings = settings_for(options)
     with threads.Cores(settings.jobs).working():
-        source, file = read_with_file(image, settings.decode)
-        return compress_source(source, file, format, goal_for(options), settings)
+        return _compress(image, "", options, settings, format)
 
 
 class Scorer:

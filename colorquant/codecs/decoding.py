@@ -50,7 +50,11 @@ def read_with_file(image: ImageLike, settings: DecodeSettings, name: str = "") -
     data = file_bytes(image)
     if data is None:
         return _from_memory(image, settings), None
-    return decode(data, settings, os.fsdecode(image) if isinstance(image, str | os.PathLike) else name), data
+    return decode(data, settings, name_of(image) or name), data
+
+
+def name_of(image: object) -> str:
+    return os.fsdecode(image) if isinstance(image, str | os.PathLike) else ""
 
 
 def _from_memory(image: Any, settings: DecodeSettings) -> Source:
@@ -86,6 +90,8 @@ def decode(data: bytes, settings: DecodeSettings, name: str = "") -> Source:
     format = sniff(data, name)
     if format is None:
         raise ColorquantError("not an image in a supported format" if data else "the file is empty")
+    if format.vector:
+        raise ColorquantError(f"{format.label} is a drawing and has no pixels; export it as PNG first")
     source: Source = format.module(format.reader).read(data, format, settings)
     return source
 

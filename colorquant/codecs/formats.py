@@ -9,7 +9,7 @@ from typing import NamedTuple
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.paths import extension
 
-HEAD_BYTES = 64
+HEAD_BYTES = 512
 
 
 class Format(NamedTuple):
@@ -20,6 +20,7 @@ class Format(NamedTuple):
     reader: str = "pillow"  # a module here with `read`
     writer: str | None = None  # one with `encode_indexed`, `marker_payloads` and, for true color, `encode_pixels`
     weak_signature: bool = False  # other data often passes for it
+    vector: bool = False  # has no pixels, so it is only ever kept
     maybe_lossy: bool = True
     reduces: bool = True  # whether its writer serves for reducing
     compresses: bool = True  # and for compressing
@@ -64,12 +65,17 @@ RAW = Format(
 TIFF = Format("tiff", "TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]")
 AVIF = Format("avif", "AVIF", (".avif",), rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}avi[fs])")
 HEIF = Format("heif", "HEIC", (".heic", ".heif"), rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)")
+SVG = Format(
+    *("svg", "SVG", (".svg",), rb"(?:\xef\xbb\xbf)?(?>\s|<\?.*?\?>|<!--.*?-->)*<(?:svg[\s>:]|!DOCTYPE svg)"),
+    weak_signature=True,
+    vector=True,
+)
 
 # In the order in which their signatures are tried.
 FORMATS = {
     format.name: format
     for format in (
-        *(PNG, JPEG, GIF, WEBP, RAW, TIFF, AVIF, HEIF),
+        *(PNG, JPEG, GIF, WEBP, RAW, TIFF, AVIF, HEIF, SVG),
         Format(
             "bmp",
             "BMP",
@@ -99,10 +105,14 @@ def format_named(path: str) -> Format | None:
 
 
 def sniff(data: bytes, name: str = "") -> Format | None:
-    """The format of a file, by its first bytes. The name only settles camera RAW, which can look like any TIFF."""
+    """The format of a file, by its first bytes.
+
+    The name only settles camera RAW, which can look like any TIFF, and SVG, whose prolog can be of any length.
+    """
     head = data[:HEAD_BYTES]
     found = next((format for format in FORMATS.values() if re.match(format.signature, head, re.DOTALL)), None)
-    return RAW if found == TIFF and format_named(name) == RAW else found
+    named = format_named(name)
+    return named if (found, named) in ((TIFF, RAW), (None, SVG)) else found
 
 
 def has_image_name(path: str) -> bool:

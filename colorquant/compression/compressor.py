@@ -1,8 +1,10 @@
 """Compress one image: spare it, or find the best candidate and let the policy judge that."""
 
 from colorquant import pipeline
+from colorquant.codecs.copying import safe_copy
+from colorquant.codecs.decoding import decode
 from colorquant.codecs.encoding import losses
-from colorquant.codecs.formats import Format, check_output, default_output
+from colorquant.codecs.formats import Format, check_output, default_output, sniff
 from colorquant.codecs.source import Source
 from colorquant.compression import policy
 from colorquant.compression.encoder import Candidate
@@ -14,6 +16,13 @@ from colorquant.compression.result import Compressed
 from colorquant.errors import ColorquantError
 from colorquant.resize import resized
 from colorquant.settings import Settings
+
+
+def compress_file(file: bytes, name: str, asked: Format | None, goal: Goal, settings: Settings) -> Compressed:
+    own = sniff(file, name)
+    if own and own.vector and asked is None:
+        return _kept(safe_copy(file, name, settings.decode, settings.keep_metadata), own, goal, policy.VECTOR)
+    return compress_source(decode(file, settings.decode, name), file, asked, goal, settings)
 
 
 def compress_source(

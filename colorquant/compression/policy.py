@@ -6,8 +6,10 @@ from colorquant.codecs.formats import Format
 from colorquant.codecs.source import Source
 from colorquant.compression.encoder import Candidate
 from colorquant.compression.goal import Goal
-from colorquant.errors import ColorquantError
+from colorquant.errors import ColorquantError, KeepReason
 from colorquant.settings import Settings
+
+VECTOR = KeepReason.of("not made of pixels")
 
 
 def reason_to_spare(source: Source, file: bytes, goal: Goal, settings: Settings) -> str | None:
