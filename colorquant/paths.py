@@ -7,6 +7,9 @@ from colorquant.errors import ColorquantError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+SEPARATORS = os.sep + (os.altsep or "")
+BINARY: int = getattr(os, "O_BINARY", 0)  # without which `os.open` on Windows changes line ends
+
 
 def path_text(path: object) -> str:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
@@ -16,3 +19,8 @@ def path_text(path: object) -> str:
 
 def extension(name: str) -> str:
     return os.path.splitext(name)[1].lower()
+
+
+def with_slashes(path: str) -> str:
+    """As every system but Windows spells it."""
+    return path.replace(os.sep, "/")

@@ -15,7 +15,7 @@ from colorquant.codecs.formats import (
 )
 from colorquant.errors import UsageError
 from colorquant.options import Options
-from colorquant.paths import extension
+from colorquant.paths import SEPARATORS, extension
 
 
 class Task(NamedTuple):
@@ -106,7 +106,7 @@ class Namer:
     def _renamed(self, found: Found) -> Task:
         """With the extension of the format that it gets, and with a suffix if it stays beside its input."""
         asked, compressing = self._destination.format, self._options.compressing
-        format = asked or default_output(found.format, found.animated, compressing)
+        format = asked or _default_format(found, compressing)
         folder, name = self._folder(found), os.path.basename(found.path)
         beside = found.root is None and self._destination.folder is None
         suffix = self._suffix if beside else ""
@@ -125,9 +125,23 @@ class Namer:
         folder = os.path.dirname(found.path)
         if found.root is None:
             return self._destination.folder or folder
-        root = found.root.rstrip(os.sep) or os.sep
+        root = found.root.rstrip(SEPARATORS) or os.sep
         home = os.path.abspath(root) if os.path.basename(root) in (".", "..") else root
-        return os.path.join(self._destination.folder or home + self._suffix, folder[len(root) :].lstrip(os.sep))
+        return os.path.join(self._destination.folder or home + self._suffix, folder[len(root) :].lstrip(SEPARATORS))
+
+
+def _default_format(found: Found, compressing: bool) -> Format:
+    """The file is opened again only where it matters whether it is animated."""
+    still, animation = (default_output(found.format, animated, compressing) for animated in (False, True))
+    if still == animation:
+        return still
+
+    from colorquant.codecs.decoding import identify
+
+    try:
+        return animation if identify(found.path)[1] else still
+    except OSError:  # which is reported when the file is read
+        return still
 
 
 def _is_read_only(format: Format | None) -> bool:

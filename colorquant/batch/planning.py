@@ -53,7 +53,7 @@ def _outputs(task: Task, options: Options) -> Iterator[str]:
 def plan(paths: list[str], output: str | None, options: Options) -> Plan:
     _real_folder.cache_clear()
     target = destination(paths, output, options)
-    walk = Walk(paths, target.folder)
+    walk = Walk(paths, target.folder, exclude=options.exclude)
     tasks = list(_once_each(map(Namer(target, options).task, walk)))
     total = len(tasks)
     if total > 1 and not options.in_place:

@@ -2,22 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from colorquant.atomic import TEMPORARY_SUFFIX
-from colorquant.codecs.decoding import identify
-from colorquant.codecs.formats import Format, has_image_name, is_image
+from colorquant.codecs.formats import HEAD_BYTES, Format, has_image_name, is_image, sniff
 from colorquant.errors import UsageError, cause
-from colorquant.paths import PathLike
+from colorquant.paths import BINARY, PathLike, with_slashes
 
 STREAM = "-"
+RECORD_NAME = ".colorquant"
+
+# The images in these belong to other projects, or are compared byte for byte.
+_NOT_ENTERED = ("node_modules", "__snapshots__")
+_SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
 class Found(NamedTuple):
     path: str
     root: str | None = None  # the folder that it was found in, or None if it was named
     format: Format | None = None
-    animated: bool = False  # known where the output format depends on it
+    size: int = 0
+    is_link: bool = False  # known in a folder
     failure: str | None = None
 
 
@@ -34,54 +40,94 @@ def as_paths(inputs: PathLike | Iterable[PathLike]) -> list[str]:
 
 
 class Walk:
-    """Hidden folders, links to folders and the `avoided` folder are not entered."""
+    """Hidden folders, links to folders, other projects' folders and the `avoided` one are entered only if named."""
 
-    def __init__(self, paths: list[str], avoided: str | None = None) -> None:
+    def __init__(self, paths: list[str], avoided: str | None = None, *, exclude: Iterable[str] = ()) -> None:
         self._paths = paths
         self._avoided = os.stat(avoided) if avoided and os.path.isdir(avoided) else None
+        self._patterns = [with_slashes(pattern).removeprefix("./").rstrip("/") for pattern in exclude]
         self.others = 0  # entries that are not images
+        self.excluded = 0  # files and folders that match a pattern
 
     def __iter__(self) -> Iterator[Found]:
         for path in self._paths:
-            if path == STREAM or not os.path.isdir(path):
-                is_pipe = path == STREAM or (os.path.exists(path) and not os.path.isfile(path))
-                yield Found(path) if is_pipe else self._look(path, None) or Found(path)  # a pipe can be read only once
-                continue
-            empty = True
-            for found in self._enter(path):
-                empty = False
-                yield found
-            if empty:
-                yield Found(path, failure="the folder holds no images")
+            if path == STREAM:
+                yield Found(path)
+            elif self._excludes_named(path):
+                self.excluded += 1
+            elif os.path.isdir(path):
+                yield from self._images_in(path)
+            elif os.path.exists(path) and not os.path.isfile(path):
+                yield Found(path)  # a pipe can be read only once
+            else:
+                yield self._look(path, None) or Found(path)
+
+    def _excludes(self, relative: str) -> bool:
+        """The leading slash lets `/name` mean the top level alone, and `**/name` include it."""
+        spellings = relative.rpartition("/")[2], relative, f"/{relative}"
+        return any(fnmatchcase(spelling, pattern) for pattern in self._patterns for spelling in spellings)
+
+    def _excludes_named(self, path: str) -> bool:
+        """A shell or a hook may name what a walk of the working folder would have excluded."""
+        if not self._patterns:
+            return False
+        parts = with_slashes(os.path.normpath(path)).split("/")
+        if os.path.isabs(path) or parts[0] in (os.curdir, os.pardir):
+            return not os.path.isdir(path) and self._excludes(parts[-1])
+        return any(self._excludes("/".join(parts[: depth + 1])) for depth in range(len(parts)))
+
+    def _images_in(self, root: str) -> Iterator[Found]:
+        empty, excluded = True, self.excluded
+        for found in self._enter(root):
+            empty = False
+            yield found
+        if empty and self.excluded == excluded:
+            yield Found(root, failure="the folder holds no images")
 
     def _enter(self, root: str) -> Iterator[Found]:
-        folders = [root]
+        folders = [(root, "")]
         while folders:
-            folder = folders.pop()
+            folder, relative = folders.pop()
             try:
-                with os.scandir(folder) as entries:
-                    listing = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries)
+                with os.scandir(folder) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
             except OSError as error:
                 yield Found(folder, failure=cause(error))
                 continue
             inner = []
-            for name, is_folder in listing:
-                path = os.path.join(folder, name)
-                if is_folder:
-                    if not name.startswith(".") and not (
-                        self._avoided and os.path.samestat(os.stat(path), self._avoided)
-                    ):
-                        inner.append(path)
-                elif not name.endswith(TEMPORARY_SUFFIX) and os.path.isfile(path) and (found := self._look(path, root)):
+            for entry in entries:
+                if entry.name == RECORD_NAME or entry.name.endswith(TEMPORARY_SUFFIX):
+                    continue
+                if self._patterns and self._excludes(relative + entry.name):
+                    self.excluded += 1
+                elif entry.is_dir(follow_symlinks=False):
+                    if self._enters(entry):
+                        inner.append((entry.path, f"{relative}{entry.name}/"))
+                elif _is_file(entry) and (found := self._look(entry.path, root, entry.is_symlink())):
                     yield found
                 else:
                     self.others += 1
             folders += reversed(inner)
 
-    @staticmethod
-    def _look(path: str, root: str | None) -> Found | None:
+    def _enters(self, folder: os.DirEntry[str]) -> bool:
+        if folder.name.startswith(".") or folder.name in _NOT_ENTERED:
+            return False
+        if any(os.path.exists(os.path.join(folder, sign)) for sign in _SIGNS_OF_AN_ENVIRONMENT):
+            return False
+        return not (self._avoided and os.path.samestat(os.stat(folder), self._avoided))
+
+    def _look(self, path: str, root: str | None, is_link: bool = False) -> Found | None:
         try:
-            format, animated = identify(path)
+            file = os.open(path, os.O_RDONLY | BINARY)
+            try:
+                format, size = sniff(os.read(file, HEAD_BYTES), path), os.fstat(file).st_size
+            finally:
+                os.close(file)
         except OSError as error:
             return Found(path, root, failure=cause(error)) if root is None or has_image_name(path) else None
-        return Found(path, root, format, animated) if is_image(format, path) else None
+        return Found(path, root, format, size, is_link) if is_image(format, path) else None
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    """A link that loops makes `entry.is_file` raise."""
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
