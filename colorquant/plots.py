@@ -21,7 +21,8 @@ from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.errors import ColorquantError, naming
 from colorquant.image import Quantized
-from colorquant.palette import to_packed
+from colorquant.palette import Palette, to_packed
+from colorquant.threads import bands
 
 if TYPE_CHECKING:
     from colorquant.cluster.elbow import Elbow
@@ -31,6 +32,7 @@ _SAMPLE_PIXELS = 10_000
 _SHOWN_SIDE = 1400
 _LABELED_COLORS = 24
 _MOST_STEPS = 8
+_SPACE_LABELS = {None: "", "rgb": "in RGB, scaled from 0 to 1", "perceptual": "in the perceptual space (Oklab)"}
 _CENTER_STYLE: dict[str, Any] = {"marker": "X", "edgecolors": "white", "linewidths": 1.2, "zorder": 3}
 _CENTER_STYLE["path_effects"] = [withStroke(linewidth=2.8, foreground="black")]
 _drawing = threading.Lock()  # matplotlib's text layout keeps shared caches
@@ -46,17 +48,18 @@ def _figure(width: float, height: float) -> Figure:
     return _Figure((width, height), dpi=100, layout="constrained")
 
 
-def _pair(image: ImageLike, result: Quantized | None) -> tuple[PackedRGBA, Bytes, Quantized]:
-    """The pixels and indices of the first frame."""
+def _read(image: ImageLike) -> Source:
     with naming(image):
-        source = read(image, DecodeSettings())
-    result = quantize(source, 16) if result is None else result
+        return read(image, DecodeSettings())
+
+
+def _first_indices(result: Quantized, pixels: PackedRGBA) -> Bytes:
     if not isinstance(result, Quantized):
         raise ColorquantError(f"the result must come from quantize(), not be a {type(result).__name__}")
-    pixels, indices = next(source.frames()), next(result._indexed_frames().frames())
+    indices = next(result._indexed_frames().frames())
     if pixels.shape != indices.shape:
         raise ColorquantError("the result is not of this image: their sizes differ")
-    return pixels, indices, result
+    return indices
 
 
 def _colors_text(count: int) -> str:
@@ -68,7 +71,10 @@ def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
 
     `result` is what `quantize` gave for the image; without it, the image is reduced to 16 colors.
     """
-    pixels, indices, result = _pair(image, result)
+    source = _read(image)
+    result = quantize(source, 16) if result is None else result
+    pixels = next(source.frames())
+    indices = _first_indices(result, pixels)
     visible = None if pixels.all() else np.flatnonzero(pixels)
     count = pixels.size if visible is None else len(visible)
     spots = np.random.default_rng(0).choice(count, min(count, _SAMPLE_PIXELS), replace=False)
@@ -100,45 +106,68 @@ def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
     return figure
 
 
-def comparison(image: ImageLike, result: Quantized | None = None) -> Figure:
-    """The original beside the reduced image, with the palette and its shares below."""
-    pixels, indices, result = _pair(image, result)
-    entries = unpacked(to_packed(result.palette))
-    step = math.ceil(max(pixels.shape) / _SHOWN_SIDE)
-    height = min(max(5.9 * pixels.shape[0] / pixels.shape[1], 1), 8) + 0.4
-    figure = _figure(12, height + 1.9)
-    grid = figure.add_gridspec(2, 2, height_ratios=[height, 1.3])
-    pictures = {
-        "Original image": unpacked(pixels[::step, ::step]),
-        f"{len(entries)}-color image": entries[indices[::step, ::step]],
-    }
-    for column, (title, picture) in enumerate(pictures.items()):
-        axes = figure.add_subplot(grid[0, column], title=title, xticks=[], yticks=[])
-        axes.imshow(picture)
+def comparison(image: ImageLike, *results: Quantized, result: Quantized | None = None) -> Figure:
+    """The original beside each result, which has its colors, PNG bytes and MSE above it and its palette below.
 
-    shares = (
-        np.bincount(indices.ravel(), minlength=len(entries)) if result.palette.shares is None else result.palette.shares
+    The MSE is summed over R, G and B. Without a result, the image is reduced to 16 colors.
+    """
+    source = _read(image)
+    shown = [each for each in (*results, result) if each is not None] or [quantize(source, 16)]
+    pixels = next(source.frames())
+    step = math.ceil(max(pixels.shape) / _SHOWN_SIDE)
+    columns = 2 if len(shown) in (1, 3) else 3
+    rows = math.ceil((len(shown) + 1) / columns)
+    height = min(max(11.8 / columns * pixels.shape[0] / pixels.shape[1], 1), 8) + 0.4
+    figure = _figure(12, rows * (height + 1.9))
+    grid = figure.add_gridspec(2 * rows, columns, height_ratios=[height, 1.3] * rows)
+    figure.add_subplot(grid[0, 0], title="Original image", xticks=[], yticks=[]).imshow(
+        unpacked(pixels[::step, ::step])
     )
+    for place, each in enumerate(shown, 1):
+        indices = _first_indices(each, pixels)
+        reduced = each._pixels(indices)
+        row, column = divmod(place, columns)
+        error = _squared_error(pixels, reduced)
+        title = f"{_colors_text(len(each.palette))}, {len(each.encode()):,} bytes, MSE {error:,.1f}"
+        axes = figure.add_subplot(grid[2 * row, column], title=title, xticks=[], yticks=[])
+        axes.imshow(unpacked(reduced[::step, ::step]))
+        alone = len(shown) == 1
+        _share_bars(figure.add_subplot(grid[1, :] if alone else grid[2 * row + 1, column]), each.palette, alone)
+    return figure
+
+
+def _squared_error(first: PackedRGBA, second: PackedRGBA) -> float:
+    """The mean over the pixels, of colors premultiplied by their alpha."""
+
+    def premultiplied(pixels: PackedRGBA) -> Doubles:
+        levels = unpacked(pixels)
+        return levels[..., :3] * (levels[..., 3:] / 255)
+
+    sums = (np.square(premultiplied(first[rows]) - premultiplied(second[rows])).sum() for rows in bands(first.shape))
+    return float(sum(sums) / first.size)
+
+
+def _share_bars(axes: Axes, palette: Palette, wide: bool) -> None:
+    entries = unpacked(to_packed(palette))
+    shares = np.ones(len(palette)) if palette.shares is None else palette.shares
     order = np.argsort(-shares, kind="stable")
     labeled = len(order) <= _LABELED_COLORS
-    axes = figure.add_subplot(grid[1, :], ylabel="Share (%)", xticks=[], xlim=(-0.6, len(order) - 0.4))
+    axes.set(ylabel="Share (%)", xticks=[], xlim=(-0.6, len(order) - 0.4))
     percents = 100 * shares[order] / max(shares.sum(), 1e-9)
     bars = axes.bar(
         range(len(order)), percents, 0.9, color=entries[order] / 255, edgecolor="0.4", linewidth=0.5 * labeled
     )
     axes.spines[["top", "right"]].set_visible(False)
-    if labeled:
+    if labeled and wide:
         axes.bar_label(bars, fmt="%.1f", fontsize=8)
-        axes.set_xticks(range(len(order)), np.array(result.palette.hex)[order], fontsize=8 if len(order) <= 16 else 6)
-    return figure
+        axes.set_xticks(range(len(order)), np.array(palette.hex)[order], fontsize=8 if len(order) <= 16 else 6)
 
 
 def elbow(curve: "Elbow") -> Figure:
     """The within-cluster sum of squares against k, with the chosen k marked."""
     figure = _figure(6.4, 4.2)
-    axes = figure.add_subplot(
-        title="Elbow method", xlabel="Number of clusters, k", ylabel="Within-cluster sum of squares"
-    )
+    label = f"Within-cluster sum of squares\n{_SPACE_LABELS[curve.space]}".strip()
+    axes = figure.add_subplot(title="Elbow method", xlabel="Number of clusters, k", ylabel=label)
     axes.plot(curve.ks, curve.inertias, marker="o")
     label = f"{'knee' if curve.silhouettes is None else 'best silhouette'} at k = {curve.k}" + " (weak)" * curve.weak
     axes.scatter(
@@ -155,13 +184,21 @@ def elbow(curve: "Elbow") -> Figure:
     return figure
 
 
+def _cluster_colors(count: int) -> Array:
+    """All different: ten strong colors, then their pale versions, and for more than that a rainbow."""
+    places = np.r_[0:20:2, 1:20:2][:count]
+    if count <= len(places):
+        return np.asarray(colormaps["tab20"](places))
+    return np.asarray(colormaps["turbo"].resampled(count)(np.arange(count)))
+
+
 def _scatter(axes: Axes, points: Doubles, centers: Doubles, labels: Array, dimensions: tuple[int, int]) -> None:
     def plane(rows: Doubles) -> tuple[Doubles, Doubles]:
         return (rows[:, dimensions[0]], rows[:, dimensions[1]]) if rows.shape[1] > 1 else (rows[:, 0], 0 * rows[:, 0])
 
     if points.shape[1] > 1 and not all(0 <= dimension < points.shape[1] for dimension in dimensions):
         raise ColorquantError(f"dimensions must be two of 0 to {points.shape[1] - 1}")
-    colors = colormaps["tab10"](np.arange(len(centers)) % 10)
+    colors = _cluster_colors(len(centers))
     axes.scatter(*plane(points), c=colors[labels], s=22 if len(points) > 20 else 60, alpha=0.75, linewidths=0)
     axes.scatter(*plane(centers), c=colors, s=170, **_CENTER_STYLE)
 

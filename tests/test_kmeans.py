@@ -167,3 +167,34 @@ def test_the_other_figures_show_their_data():
     run = colorquant.kmeans(FOUR, 2, init=FOUR[:2])
     assert np.array_equal(plots.clusters(run).axes[0].collections[1].get_offsets(), run.centers)
     assert len(plots.steps(run).axes) == 3 and plots.steps(run)._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_comparison_titles_each_result_with_its_colors_bytes_and_error():
+    pixels = photo()
+    results = [colorquant.quantize(pixels, count) for count in (2, 8, 32)]
+    titles = [axes.get_title() for axes in plots.comparison(pixels, *results).axes if axes.images]
+    errors = [((result.to_array() - pixels.astype(float)) ** 2).sum(axis=2).mean() for result in results]
+    assert titles[1:] == [
+        f"{len(result.palette)} colors, {len(result.encode()):,} bytes, MSE {error:,.1f}"
+        for result, error in zip(results, errors, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(("space", "word"), [("rgb", "RGB"), ("perceptual", "perceptual")])
+def test_the_elbow_names_its_space(space, word):
+    assert word in plots.elbow(colorquant.elbow(photo(), 4, space=space)).axes[0].get_ylabel()
+
+
+@pytest.mark.parametrize("count", [16, 40])
+def test_each_cluster_has_its_own_color(count):
+    centers = plots.clusters(colorquant.kmeans(BLOBS, count, restarts=1)).axes[0].collections[1]
+    assert len(np.unique(centers.get_facecolors(), axis=0)) == count
+
+
+def test_full_and_minibatch_cluster_the_same_sample(monkeypatch):
+    samples = []
+    for name in ("KMeans", "MiniBatchKMeans"):
+        monkeypatch.setattr(f"sklearn.cluster.{name}.fit_predict", lambda _, x: samples.append(x) or x[:, 0] > 0.3)
+    for method in ("full", "minibatch"):
+        colorquant.quantize(FLOWER, 2, method=method)
+    assert len(samples[0]) == 10_000 and np.array_equal(*samples)

@@ -6,14 +6,14 @@ choice is the point farthest below the straight line between the curve's ends, a
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from colorquant.arrays import Array, Doubles
 from colorquant.cluster import engine
 from colorquant.cluster.histogram import Histogram
-from colorquant.color.spaces import Space
+from colorquant.color.spaces import RGB, Space
 
 MAX_K = 16
 _SHARPNESS, _LOOK_AHEAD, _LEAST_SLOPE = 3, 3, 1.0
@@ -31,6 +31,7 @@ class Elbow:
     inertias: list[float]  # the within-cluster sum of squares at each k
     weak: bool
     silhouettes: list[float] | None = None  # NaN at k = 1
+    space: str | None = None  # of an image: "perceptual" or "rgb"
 
 
 def _knee(inertias: Doubles) -> tuple[int, bool]:
@@ -75,6 +76,11 @@ def of_points(points: Doubles, max_k: int, criterion: str, seed: int) -> Elbow:
 
 
 def of_histogram(histogram: Histogram, space: Space, max_k: int, criterion: str, seed: int) -> Elbow:
+    curve = _of_colors(histogram, space, max_k, criterion, seed)
+    return replace(curve, space="rgb" if np.array_equal(space.table, RGB.table) else "perceptual")
+
+
+def _of_colors(histogram: Histogram, space: Space, max_k: int, criterion: str, seed: int) -> Elbow:
     if not len(histogram):
         return Elbow(1, [1], [0.0], weak=False)
     # In a flat graphic, the blends along antialiased edges are no colors of their own.

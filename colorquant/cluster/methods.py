@@ -11,7 +11,7 @@ from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
 from colorquant.errors import ColorquantError
 
-_SAMPLES = {"full": 10_000, "minibatch": 50_000}
+_SAMPLES = dict.fromkeys(("full", "minibatch"), 10_000)  # the same pixels, so that the two can be compared
 # Ward, like many other clusterers, takes memory in the square of its points.
 _SMALL_SAMPLE, _MOST_FOR_WARD = 3_000, 8_000
 _POINTS, _STEPS = 4096, 30
