@@ -44,7 +44,7 @@ class _Indexed(ABC):
 
     @property
     def palette(self) -> Palette:
-        """Its `shares` count the visible pixels."""
+        """Its `shares`, and the `count` of its swatches, are of the visible pixels."""
         return self._palette
 
     @abstractmethod
@@ -79,8 +79,7 @@ class _Indexed(ABC):
         return False
 
     def _set_shares(self, counts: Array) -> None:
-        visible = counts[: len(self._palette)] * (alphas(to_packed(self._palette)) > 0)
-        self._palette.shares = visible / max(visible.sum(), 1)
+        self._palette._set_counts(counts[: len(self._palette)] * (alphas(to_packed(self._palette)) > 0))
 
     def _pixels(self, indices: Bytes) -> PackedRGBA:
         return expanded(indices, without_hidden_color(to_packed(self._palette)))

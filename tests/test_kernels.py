@@ -24,6 +24,7 @@ from colorquant.kernels import (
     lzw,
     nearest,
     png_filters,
+    regions,
     ssim,
 )
 
@@ -117,6 +118,7 @@ def valid_calls():
             colors=colors(N), amounts=np.ones((N, 3)), mask=0xF0F0F0F0, slots=slots, keys=colors(64),
             sums=np.zeros((64, 7)),
         ),
+        regions.flood: dict(passable=octets(H, W), reached=octets(H, W, below=2), stack=np.zeros(N, np.int32)),
         importance.weigh: dict(pixels=colors(H, W), masking=0.1, scratch=floats(7, W + 4), out=octets(H, W)),
         importance.hold: dict(
             pixels=colors(H, W), flats=colors(1), contrast=16, areas_only=False, weights=filled(200, H, W)

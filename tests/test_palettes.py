@@ -131,7 +131,7 @@ def test_a_shared_palette_of_many_images_keeps_flat_colors_exact():
 
 @given(
     st.lists(st.tuples(*[st.sampled_from([0, 7, 200, 255])] * 4), min_size=1, max_size=300),
-    st.sampled_from(sorted(files.READERS)),
+    st.sampled_from(sorted(files.READERS.keys() & files.WRITERS.keys())),
 )
 def test_each_format_reads_back_what_it_wrote(colors, extension):
     if extension in (".act", ".ase") or (extension == ".png" and len(colors) > 256):
@@ -168,7 +168,7 @@ def test_files_as_people_save_them_read_like_clean_ones(tmp_path, name, text):
     [
         ("a.hex", "ff0000\n#ff00zz\n", "line 2"),
         ("a.hex", "ff0000\nff00\n", "line 2"),
-        ("a.hex", "#ff0000, #00ff00\n", "line 1"),
+        ("a.hex", "#ff0000 red #00ff00\n", "line 1"),
         ("a.hex", "; nothing\n", "no colors"),
         ("a.hex", "ff0000\n" * 4097, "4,096"),
         ("a.hex", "ff0000".encode("utf-16"), "UTF-8"),

@@ -25,12 +25,13 @@ class Extracted(NamedTuple):
 
 class PaletteJob(NamedTuple):
     settings: Settings
+    selection: extraction.Selection
     files: Files
 
     def measure(self, found: Found) -> tuple[ImageStats, list[str]]:
         if found.failure:
             raise ColorquantError(found.failure)
-        return extraction.measure(self.files.read(found.path), self.settings, found.path)
+        return extraction.measure(self.files.read(found.path), self.settings, self.selection, found.path)
 
     def extract(self, found: Found) -> Extracted:
         stats, warnings = self.measure(found)

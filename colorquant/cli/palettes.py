@@ -1,9 +1,11 @@
 """`colorquant palette FILE...`: print or save palettes."""
 
 import json
+import math
 import os
 import sys
 from contextlib import closing
+from itertools import product
 from typing import Any
 
 from colorquant import extraction
@@ -16,20 +18,26 @@ from colorquant.errors import UsageError, naming
 from colorquant.options import parse_options
 from colorquant.palette import Palette
 from colorquant.palette.files import WRITERS
-from colorquant.palette.files.web import records
-from colorquant.palette.names import with_css_names
+from colorquant.palette.files.web import as_document
+from colorquant.palette.swatches import Swatch
 from colorquant.paths import extension
 from colorquant.settings import settings_for
+
+# Codes 0 to 15 depend on the terminal's theme. A color cube and a ramp of grays follow them.
+_XTERM_COLORS = dict(
+    enumerate([*product((0, 95, 135, 175, 215, 255), repeat=3), *((gray,) * 3 for gray in range(8, 239, 10))], 16)
+)
 
 
 def command(given: dict[str, Any]) -> int:
     options = extraction.read_extraction_options({name: given[name] for name in extraction.OPTION_NAMES})
     paths, output = as_paths(given["inputs"]), None if given["output"] == STREAM else given["output"]
-    founds = list(Walk(paths))
+    founds = list(Walk(paths, exclude=parse_options({"exclude": given["exclude"]}).exclude))
     if output is not None:
         _check_output(output, founds, options.shared_palette)
     files = Files.here(parse_options({"force": given["force"]}))
-    job, runner = PaletteJob(settings_for(options), files), Runner(options.jobs)
+    job = PaletteJob(settings_for(options), extraction.Selection(options.ignore_background), files)
+    runner = Runner(options.jobs)
     if options.shared_palette:
         results, several = shared_palette(founds, " ".join(paths), job, runner), False
     else:
@@ -44,7 +52,6 @@ def command(given: dict[str, Any]) -> int:
                 complain(label, "warning", message=warning)
             if palette is None:
                 continue
-            with_css_names(palette)
             if output is not None:
                 with naming(output):
                     data = palette.encode(extension(output))
@@ -65,15 +72,27 @@ def _check_output(output: str, founds: list[Found], shared: bool) -> None:
 
 def _show(label: str, palette: Palette, as_json: bool, several: bool) -> None:
     if as_json:
-        say(json.dumps({"input": label, "colors": records(palette._entries())}), sys.stdout)
-        return
-    on_terminal = sys.stdout.isatty()
-    if several and on_terminal:
-        say(printable(label), sys.stdout)
-    for code, (color, name, share) in zip(palette.hex, palette._entries(), strict=True):
-        if on_terminal:
-            swatch = "" if os.environ.get("NO_COLOR") else "\x1b[48;2;{};{};{}m      \x1b[0m  ".format(*color)
-            say(f"{swatch}{code:9}{share:7.1%}  {printable(name)}", sys.stdout)
-        else:
-            cells = [code, f"{share:.4f}", printable(name)]
+        say(json.dumps({"input": label, **as_document(palette._entries())}), sys.stdout)
+    elif sys.stdout.isatty():
+        if several:
+            say(printable(label), sys.stdout)
+        accent = palette.accent
+        for swatch in palette.swatches:
+            line = f"{_patch(swatch)}{swatch.hex:9}{swatch.share:7.1%}{swatch.count:12,} px  {printable(swatch.name)}"
+            say(f"{line}  (accent)" if swatch == accent else line, sys.stdout)
+    else:
+        for swatch in palette.swatches:
+            cells = [swatch.hex, f"{swatch.share:.4f}", printable(swatch.name)]
             say("\t".join([*cells, printable(label)] if several else cells), sys.stdout)
+
+
+def _patch(swatch: Swatch) -> str:
+    """In 24-bit color only where the terminal says that it has it. Others would garble it, so they get 256 colors."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return ""
+    if swatch.name == "transparent":
+        return " " * 8
+    if os.environ.get("COLORTERM") in ("truecolor", "24bit") or "WT_SESSION" in os.environ:
+        return "\x1b[48;2;{};{};{}m      \x1b[0m  ".format(*swatch.rgb)
+    nearest = min(_XTERM_COLORS, key=lambda code: math.dist(_XTERM_COLORS[code], swatch.rgb))
+    return f"\x1b[48;5;{nearest}m      \x1b[0m  "

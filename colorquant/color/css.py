@@ -1,8 +1,14 @@
 """Colors as CSS writes them."""
 
 import colorsys
+import math
 import re
+from collections.abc import Sequence
+from functools import cache
 
+import numpy as np
+
+from colorquant.color.spaces import _OKLAB_AXES, _OKLAB_CONES, to_linear
 from colorquant.errors import ColorquantError
 
 Color = tuple[int, int, int, int]
@@ -10,6 +16,8 @@ Color = tuple[int, int, int, int]
 _HEX = re.compile(r"(?:#|0x)?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _FUNCTION = re.compile(r"(rgb|hsl)a?\((.*)\)")
 _NUMBER = re.compile(r"(-?(?:\d{1,9}(?:\.\d*)?|\.\d+))(%|deg)?")
+# Decimal numbers with commas between them, or with spaces.
+_DECIMALS = re.compile(r"(?:\d{1,3}(?:\s*,\s*\d{1,3}(?![\w.]))+|\d{1,3}(?:\s+\d{1,3}(?![\w.]))+)")
 
 
 def from_hex(text: str) -> Color | None:
@@ -20,10 +28,32 @@ def from_hex(text: str) -> Color | None:
     return red, green, blue, alpha
 
 
+def is_hex_not_decimal(digits: str) -> bool:
+    """Without a `#`, "255" is a level or a catalog number, and not #225555. Only grays such as "333" are written so."""
+    return not (digits.isdigit() and len(digits) < 6) or (len(digits) == 3 and len(set(digits)) == 1)
+
+
+def check_scale(colors: Sequence[Sequence[int]]) -> None:
+    """Refuse colors, given as whole numbers, that may be meant on a scale of 0 to 1."""
+    if max(max(color[:3]) for color in colors) == 1:
+        raise ColorquantError("no level is over 1, so the scale may be 0 to 1 or 0 to 255; write the colors as #rrggbb")
+    if max((color[3] for color in colors if len(color) == 4), default=0) == 1:
+        raise ColorquantError("no alpha is over 1, so its scale may be 0 to 1 or 0 to 255; write 255 for opaque")
+
+
+def to_oklch(color: Color) -> tuple[float, float, float]:
+    """Lightness from 0 to 1, chroma, and hue in degrees, which is 0 for a gray."""
+    light = to_linear(np.array(color[:3]) / 255)
+    lightness, a, b = (_OKLAB_AXES * np.cbrt((_OKLAB_CONES * light).sum(axis=1))).sum(axis=1).tolist()
+    chroma = round(math.hypot(a, b), 4)
+    return round(lightness, 4), chroma, round(math.degrees(math.atan2(b, a)) % 360, 2) if chroma else 0.0
+
+
 def to_hex(color: Color) -> str:
     return "#" + bytes(color[:3] if color[3] == 255 else color).hex()
 
 
+@cache
 def named_colors() -> dict[str, Color]:
     from PIL import ImageColor
 
@@ -31,20 +61,40 @@ def named_colors() -> dict[str, Color]:
 
 
 def parse_color(text: str) -> Color:
-    """A name, hex digits with or without `#`, `rgb()` or `hsl()`."""
+    """A name, hex digits with or without `#`, `rgb()`, `hsl()`, or decimal R, G and B."""
     lowered = text.strip().lower()
-    color = (0, 0, 0, 0) if lowered == "transparent" else from_hex(lowered) or _from_function(lowered)
+    if _DECIMALS.fullmatch(lowered.strip("()")) or not is_hex_not_decimal(lowered):
+        return _from_decimals(lowered)
+    color = (0, 0, 0, 0) if lowered == "transparent" else from_hex(lowered) or from_function(lowered)
     if color := color or named_colors().get(lowered):
         return color
     raise ColorquantError(f"{text!r:.60} is not a color; write a CSS color such as red, #ff8800 or rgb(255 136 0)")
 
 
+def _from_decimals(text: str) -> Color:
+    numbers = re.findall(r"\d+", text)
+    levels = [int(number) for number in numbers]
+    may_be_grays = len(set(numbers)) == 3 and all(map(is_hex_not_decimal, numbers))
+    if len(levels) != 3 or max(levels) > 255 or may_be_grays:
+        raise ColorquantError(
+            f"{text!r:.60} is not clearly a color; write R,G,B from 0 to 255 with ; between colors, or hex with a #"
+        )
+    color = (levels[0], levels[1], levels[2], 255)
+    check_scale([color])
+    return color
+
+
 def split_colors(text: str) -> list[str]:
-    """Cut a list at commas, semicolons and spaces, except within parentheses."""
-    return re.findall(r"[^\s,;(]*\([^)]*\)?|[^\s,;(]+", text)
+    """Cut a list at commas, semicolons and spaces, except within parentheses and between decimal levels."""
+    colors = []
+    for item in re.findall(rf"{_DECIMALS.pattern}|[^\s,;(]*\([^)]*\)?|[^\s,;(]+", text):
+        numbers = re.findall(r"\d+", item) if _DECIMALS.fullmatch(item) else []
+        are_grays = numbers and all(map(is_hex_not_decimal, numbers)) and (len(numbers) != 3 or max(numbers) > "255")
+        colors += numbers if are_grays else [item]
+    return colors
 
 
-def _from_function(text: str) -> Color | None:
+def from_function(text: str) -> Color | None:
     if not (function := _FUNCTION.fullmatch(text)):
         return None
     words = re.findall(r"[^\s,/]+", function[2])

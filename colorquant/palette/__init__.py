@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from colorquant.arrays import Array, Bytes, Doubles, PackedRGBA, packed, unpacke
 from colorquant.codecs.rgba import checked_samples, narrowed
 from colorquant.color.css import parse_color, split_colors, to_hex
 from colorquant.errors import ColorquantError, UsageError, naming
+from colorquant.palette.entry import Entry
+from colorquant.palette.swatches import Swatch, accent_of, swatches_of
 from colorquant.paths import PathLike, extension, path_text
-
-if TYPE_CHECKING:
-    from colorquant.palette.files.entry import Entry
 
 
 class Palette:
@@ -33,23 +32,27 @@ class Palette:
             self.shares: Doubles | None = None if shares is None else np.fromiter(shares, float)
         except (TypeError, ValueError):
             raise ColorquantError("names must be a list of texts, and shares a list of numbers") from None
+        self._counts: list[int] | None = None
         self.warnings: tuple[str, ...] = ()
         if len(self.names) != len(self) or (self.shares is not None and len(self.shares) != len(self)):
             raise ColorquantError(f"a palette of {len(self)} colors needs as many names and shares")
 
     @classmethod
     def load(cls, path: PathLike) -> "Palette":
-        """Read a .gpl, .hex, .pal, .txt, .act, .ase, .json or .png file, keeping order, repeats and names."""
+        """Read a .gpl, .hex, .pal, .txt, .csv, .tsv, .act, .ase, .json or .png file, with its order and names."""
         from colorquant.palette import files
 
         with naming(path), open(path_text(path), "rb") as file:
             entries = files.decode(file.read(files.MAX_FILE_BYTES + 1), extension(path_text(path)))
         shares = [entry.share for entry in entries if entry.share is not None]
         colors = np.array([entry.color for entry in entries], np.uint8)
-        return cls(colors, [entry.name for entry in entries], shares if len(shares) == len(entries) else None)
+        palette = cls(colors, [entry.name for entry in entries], shares if len(shares) == len(entries) else None)
+        counts = [entry.pixels for entry in entries if entry.pixels is not None]
+        palette._counts = counts if len(counts) == len(entries) else None
+        return palette
 
     def save(self, path: PathLike) -> None:
-        """Write any format that `load` reads, or .css."""
+        """Write a .gpl, .hex, .pal, .txt, .csv, .act, .ase, .json, .png or .css file."""
         with naming(path):
             atomic.write(path, self.encode(extension(path_text(path))))
 
@@ -68,11 +71,25 @@ class Palette:
     def hex(self) -> list[str]:
         return [to_hex(color) for color in self._rgba.tolist()]
 
-    def _entries(self) -> list["Entry"]:
-        from colorquant.palette.files.entry import Entry
+    @property
+    def swatches(self) -> list[Swatch]:
+        """A named tuple for each color, with `hex`, `rgb`, `share`, `count`, `name` and `oklch`."""
+        return swatches_of(self._entries())
 
+    @property
+    def accent(self) -> Swatch | None:
+        """The swatch to build a theme on: colorful, and of a hue that the picture has much of. None if all are gray."""
+        return accent_of(self.swatches)
+
+    def _set_counts(self, pixels: Array) -> None:
+        """From how many visible pixels each color has. Estimates are rounded so that they keep their sum."""
+        self.shares = pixels / (pixels.sum() or 1)
+        self._counts = np.diff(np.rint(pixels.cumsum()), prepend=0).astype(np.int64).tolist()
+
+    def _entries(self) -> list[Entry]:
         shares = [None] * len(self) if self.shares is None else self.shares.tolist()
-        return list(map(Entry, map(tuple, self._rgba.tolist()), self.names, shares))
+        counts = [None] * len(self) if self._counts is None else self._counts
+        return list(map(Entry, map(tuple, self._rgba.tolist()), self.names, shares, counts))
 
     def __len__(self) -> int:
         return len(self._rgba)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import animation
 import library
+import palettes
 import quality
 import speed
 from harness import Setup
@@ -27,7 +28,9 @@ SUITES = {
     "wide": speed.wide,
     "kmeans": library.kmeans,
     "methods": library.methods,
-    "palette": library.palette,
+    "palette": palettes.palette,
+    "accent": palettes.accent,
+    "background": palettes.background,
     "score": library.score,
     "animation": animation.animation,
 }

@@ -1,13 +1,10 @@
-"""The library against scikit-learn, the palette extractors and PyPI's ssimulacra2."""
+"""The library against scikit-learn and PyPI's ssimulacra2."""
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
 from harness import COLORQUANT, Setup, header, mean_squared_error, peak_megabytes, race, rgba, row, run
-from PIL import Image
 
 import colorquant
 from colorquant.options import Method
@@ -74,49 +71,6 @@ def methods(setup: Setup) -> None:
                     whole,
                     f"{peak_megabytes(words):.0f}",
                 )
-
-
-def _extractors(count: int) -> dict[str, Callable[[Path], object]]:
-    import fast_colorthief
-    from colorthief import ColorThief
-    from pylette import extract_colors
-
-    return {
-        "colorquant": lambda path: colorquant.extract_palette(path, count).colors,
-        "fast-colorthief": lambda path: fast_colorthief.get_palette(str(path), count),
-        "colorthief": lambda path: ColorThief(path).get_palette(count),
-        "Pylette": lambda path: [color.rgb for color in extract_colors(str(path), count).colors],
-    }
-
-
-def palette(setup: Setup) -> None:
-    """From JPEG files, which are made at quality 90 from any other image."""
-    from skimage.color import deltaE_ciede2000, rgb2lab
-
-    paths = [image if image.suffix == ".jpg" else setup.scratch / f"{image.stem}.jpg" for image in setup.images]
-    for image, path in zip(setup.images, paths, strict=True):
-        if path != image:
-            Image.open(image).convert("RGB").save(path, quality=90)
-    for count in setup.counts:
-        header("Tool", "Colors", "Mean ms", "Mean CIEDE2000")
-        for tool, extract in _extractors(count).items():
-            seconds, errors = [], []
-            for path in paths:
-                pixels = rgba(path)[..., :3].reshape(-1, 3)
-                lab = rgb2lab(np.random.default_rng(0).choice(pixels, 20_000) / 255)
-                entries = rgb2lab(np.array(extract(path)) / 255)
-                errors.append(
-                    np.min(
-                        [deltaE_ciede2000(lab, np.broadcast_to(entry, lab.shape)) for entry in entries], axis=0
-                    ).mean()
-                )
-                seconds += race(partial(extract, path), rounds=9, patience=0.3)
-            row(tool, count, 1000 * np.mean(seconds), np.mean(errors))
-        slips = []
-        for path in paths:
-            found = colorquant.extract_palette(path, count)
-            slips.append(np.abs(colorquant.quantize(path, palette=found).palette.shares - found.shares).max())
-        print(f"\nLargest error of a share against a full count: {max(slips):.4f}")
 
 
 def score(setup: Setup) -> None:

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from colorquant.errors import ColorquantError
-from colorquant.palette.files import adobe, lines, picture, web
-from colorquant.palette.files.entry import Entry, check_count
+from colorquant.palette.entry import Entry, check_count
+from colorquant.palette.files import adobe, lines, picture, table, web
 
 MAX_FILE_BYTES = 1 << 24
 
 READERS: dict[str, Callable[[bytes], list[Entry]]] = {
     ".gpl": lines.read_gpl,
-    ".hex": lines.read_hex,
-    ".pal": lines.read_jasc,
-    ".txt": lines.read_paint_net,
+    ".hex": table.read,
+    ".pal": lines.read_pal,
+    ".txt": table.read_paint_net,
+    ".csv": table.read,
+    ".tsv": table.read,
     ".act": adobe.read_act,
     ".ase": adobe.read_ase,
     ".json": web.read_json,
@@ -23,6 +25,7 @@ WRITERS: dict[str, Callable[[Sequence[Entry]], bytes]] = {
     ".hex": lines.write_hex,
     ".pal": lines.write_jasc,
     ".txt": lines.write_paint_net,
+    ".csv": table.write_csv,
     ".act": adobe.write_act,
     ".ase": adobe.write_ase,
     ".json": web.write_json,

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Sequence
 
 from colorquant.errors import ColorquantError
-from colorquant.palette.files.entry import Entry, check_count
+from colorquant.palette.entry import Entry, check_count
 
 _NO_INDEX = 0xFFFF
 _COLOR_BLOCK = 1
@@ -77,7 +77,7 @@ def write_ase(entries: Sequence[Entry]) -> bytes:
     if not all(entry.opaque for entry in entries):
         raise ColorquantError("an .ase file cannot hold translucent colors; use .gpl or .json")
     blocks = []
-    for color, name, _ in entries:
+    for color, name, *_ in entries:
         text = (name[:4096] + "\0").encode("utf-16-be")
         values = struct.pack(">4s3fH", b"RGB ", *(level / 255 for level in color[:3]), 2)
         blocks.append(struct.pack(">HIH", _COLOR_BLOCK, 2 + len(text) + len(values), len(text) // 2) + text + values)

@@ -1,14 +1,12 @@
-"""Palette formats with one color a line: GIMP, JASC, Paint.NET and plain hex."""
+"""Palette formats with one color a line, and the raw triples that share the extension .pal."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from colorquant.color.css import from_hex
 from colorquant.errors import ColorquantError
-from colorquant.palette.files.entry import Entry, check_count
+from colorquant.palette.entry import Entry, check_count
 
 _LEVEL = re.compile(r"(\d{1,3})(?:\s+|$)")
-_HEX_LINE = re.compile(r"((?:#|0x)?\w+)(?:[\s,;]+(.*))?")
 
 
 def text_of(data: bytes) -> str:
@@ -62,9 +60,24 @@ def read_gpl(data: bytes) -> list[Entry]:
     return entries
 
 
-def read_jasc(data: bytes) -> list[Entry]:
+def read_pal(data: bytes) -> list[Entry]:
     if data.startswith(b"RIFF"):
-        raise ColorquantError("this is a Microsoft RIFF palette; only JASC .pal files are supported")
+        raise ColorquantError("this is a Microsoft RIFF palette; only JASC and raw .pal files are supported")
+    letters = data[:4096].replace(b"\0", b"")
+    printable = len(re.findall(rb"[\t\n\r -~]", letters))
+    if b"JASC" in letters.upper() or (printable >= 0.9 * len(letters) and b"\n" in letters.replace(b"\r", b"\n")):
+        return _read_jasc(data)
+    if printable == len(data[:4096]):
+        raise ColorquantError("line 1: expected 'JASC-PAL', or bytes of R, G and B")
+    if len(data) % 3:
+        raise ColorquantError(f"a raw .pal file has three bytes a color, not {len(data):,} in all")
+    check_count(len(data) // 3)
+    if 0 < max(data) < 64:
+        raise ColorquantError("no level is over 63, so this may be a 6-bit VGA palette; save it as JASC or .gpl")
+    return [Entry((data[at], data[at + 1], data[at + 2], 255)) for at in range(0, len(data), 3)]
+
+
+def _read_jasc(data: bytes) -> list[Entry]:
     lines = _lines(data, "#|;|//")
     _header(lines, "JASC-PAL", "'JASC-PAL'")
     _header(lines, "0?100", "the version, 0100")
@@ -80,43 +93,6 @@ def read_jasc(data: bytes) -> list[Entry]:
     return entries
 
 
-def _hex_lines(data: bytes, alpha_first: bool) -> list[Entry]:
-    entries = []
-    for number, line in _lines(data, r";|//|#(?![0-9A-Fa-f])"):
-        match = _HEX_LINE.fullmatch(line)
-        digits, name = (match[1].removeprefix("#").removeprefix("0x"), match[2] or "") if match else ("", "")
-        first_word = re.split(r"\W", line[1:], maxsplit=1)[0]
-        # "#bad colors" and "#Colors: 8" are comments, but "#ff00zz" is a slip.
-        is_color = from_hex(digits) and (len(digits) > 4 or not name)
-        is_slip = re.fullmatch(r"#([a-f])\1\w{4}", line, re.IGNORECASE)
-        if line[0] == "#" and first_word.isalpha() and not (is_color or is_slip):
-            continue
-        # Four digits are far more often a slip than CSS's #rgba, and a second color would be lost as a name.
-        if (
-            not (color := from_hex(digits))
-            or len(digits) == 4
-            or re.fullmatch(r"(#?[0-9a-fA-F]{6,8}[\s,;]*){1,4096}+", name)
-        ):
-            raise _refusal(
-                number,
-                line,
-                "one color as " + ("aarrggbb or rrggbb" if alpha_first else "rrggbb or rrggbbaa"),
-            )
-        if alpha_first and len(digits) == 8:
-            color = (*color[1:], color[0])
-        entries.append(Entry(color, re.sub(r"^(#\s|//)\s*", "", name)))
-        check_count(len(entries))
-    return entries
-
-
-def read_hex(data: bytes) -> list[Entry]:
-    return _hex_lines(data, alpha_first=False)
-
-
-def read_paint_net(data: bytes) -> list[Entry]:
-    return _hex_lines(data, alpha_first=True)
-
-
 def _file(lines: list[str], ending: str = "\n") -> bytes:
     return "".join(line + ending for line in lines).encode()
 
@@ -128,7 +104,7 @@ def _channels(entries: Sequence[Entry]) -> int:
 def write_gpl(entries: Sequence[Entry]) -> bytes:
     channels = _channels(entries)
     lines = ["GIMP Palette", *["Channels: RGBA"] * (channels == 4), "#"]
-    for color, name, _ in entries:
+    for color, name, *_ in entries:
         lines.append(
             " ".join(f"{level:3}" for level in color[:channels]) + "\t" + (" ".join(name.split()) or "Untitled")
         )

@@ -11,7 +11,7 @@ from colorquant.codecs.png import reader, writer
 from colorquant.codecs.png.chunks import SIGNATURE, read_chunks
 from colorquant.codecs.source import DecodeSettings
 from colorquant.errors import ColorquantError
-from colorquant.palette.files.entry import Entry, check_count
+from colorquant.palette.entry import Entry, check_count
 
 _MAX_PIXELS = 1 << 24
 _STRIP_WIDTH = 4096

@@ -4,11 +4,13 @@ import html
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from colorquant.color.css import parse_color, to_hex
+from colorquant.color.css import Color, check_scale, parse_color, to_hex
 from colorquant.errors import ColorquantError
-from colorquant.palette.files.entry import Entry, check_count
+from colorquant.palette.entry import Entry, check_count
 from colorquant.palette.files.lines import text_of
+from colorquant.palette.swatches import accent_of, swatches_of
 
 
 def read_json(data: bytes) -> list[Entry]:
@@ -31,48 +33,58 @@ def read_json(data: bytes) -> list[Entry]:
             entries.append(_entry_of(entry))
         except ColorquantError as error:
             raise ColorquantError(f"color {number}: {error}") from None
+    if as_numbers := [written for written in map(_color_field, document) if isinstance(written, list)]:
+        check_scale(as_numbers)
     return entries
 
 
+def _fields(entry: object) -> dict[str, object]:
+    if not isinstance(entry, dict):
+        return {"color": entry}
+    return {str(key).strip().lower(): value for key, value in entry.items()}
+
+
+def _color_field(entry: object) -> object:
+    fields = _fields(entry)
+    return fields.get("hex") or fields.get("rgb") or fields.get("color")
+
+
 def _entry_of(entry: object) -> Entry:
-    """From a CSS color, 3 or 4 levels, or an object with `hex` or `rgb` and perhaps `name` and `share`."""
-    if isinstance(entry, str):
-        return Entry(parse_color(entry))
-    if isinstance(entry, list | tuple) and len(entry) in (3, 4):
-        if all(isinstance(level, int) and not isinstance(level, bool) and 0 <= level <= 255 for level in entry):
-            red, green, blue, alpha = [*entry, 255][:4]
-            return Entry((red, green, blue, alpha))
-    elif isinstance(entry, dict):
-        fields = {str(key).strip().lower(): value for key, value in entry.items()}
-        color, name, share = (
-            fields.get("hex") or fields.get("rgb") or fields.get("color"),
-            fields.get("name"),
-            fields.get("share"),
-        )
-        if not isinstance(color, dict):
-            text = "" if name is None else str(name).encode(errors="replace").decode()
-            return Entry(
-                _entry_of(color).color,
-                text,
-                share if isinstance(share, int | float) and 0 <= share <= 1 else None,
-            )
+    """From a color, or an object with `hex` or `rgb` and perhaps `name`, `share` and `count`."""
+    name, share, count = map(_fields(entry).get, ("name", "share", "count"))
+    return Entry(
+        _color_of(_color_field(entry)),
+        "" if name is None else str(name).encode(errors="replace").decode(),
+        share if isinstance(share, int | float) and 0 <= share <= 1 else None,
+        count if isinstance(count, int) and count >= 0 else None,
+    )
+
+
+def _color_of(written: object) -> Color:
+    if isinstance(written, str):
+        return parse_color(written)
+    levels = written if isinstance(written, list) else []
+    if len(levels) in (3, 4) and all(type(level) is int and 0 <= level <= 255 for level in levels):
+        red, green, blue, alpha = [*levels, 255][:4]
+        return red, green, blue, alpha
     raise ColorquantError("expected a CSS color, 3 or 4 whole numbers from 0 to 255, or an object with hex or rgb")
 
 
-def records(entries: Sequence[Entry]) -> list[dict[str, object]]:
-    return [
-        {"hex": to_hex(color), "rgb": list(color[:3]), "share": share, "name": name} for color, name, share in entries
-    ]
+def as_document(entries: Sequence[Entry]) -> dict[str, Any]:
+    swatches = swatches_of(entries)
+    accent = accent_of(swatches)
+    return {"colors": [swatch._asdict() for swatch in swatches], "accent": accent._asdict() if accent else None}
 
 
 def write_json(entries: Sequence[Entry]) -> bytes:
-    rows = ",\n".join("  " + json.dumps(record) for record in records(entries))
-    return f'{{"colors": [\n{rows}\n]}}\n'.encode()
+    document = as_document(entries)
+    rows = ",\n".join("  " + json.dumps(record) for record in document["colors"])
+    return f'{{"colors": [\n{rows}\n], "accent": {json.dumps(document["accent"])}}}\n'.encode()
 
 
 def write_css(entries: Sequence[Entry]) -> bytes:
     lines = []
-    for number, (color, name, _) in enumerate(entries, 1):
+    for number, (color, name, *_) in enumerate(entries, 1):
         # Nothing in a name may end the comment, or a <style> element around it.
         text = re.sub(r"[^\w .,()'-]", lambda match: f"\\{ord(match[0]):x} ", name)
         lines.append(f"  --color-{number}: {to_hex(color)};" + (f" /* {text} */\n" if name else "\n"))
@@ -82,7 +94,7 @@ def write_css(entries: Sequence[Entry]) -> bytes:
 def to_svg(entries: Sequence[Entry]) -> str:
     side, columns = 40, 16
     cells = []
-    for index, (color, name, share) in enumerate(entries):
+    for index, (color, name, share, _) in enumerate(entries):
         label = " ".join([to_hex(color), *([] if share is None else [f"{share:.1%}"]), name]).strip()
         label = html.escape("".join(letter for letter in label if letter.isprintable()))
         place = f'x="{index % columns * side}" y="{index // columns * side}" width="{side}" height="{side}"'

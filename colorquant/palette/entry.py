@@ -1,4 +1,4 @@
-"""One color of a palette file."""
+"""One color of a palette, as files hold it."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ class Entry(NamedTuple):
     color: Color
     name: str = ""
     share: float | None = None
+    pixels: int | None = None
 
     @property
     def opaque(self) -> bool:

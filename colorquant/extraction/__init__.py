@@ -1,0 +1,129 @@
+"""The pipeline cut short: an image's main colors, without mapping it."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from colorquant import pipeline
+from colorquant.arrays import OPAQUE, Flags, alphas, is_opaque
+from colorquant.cluster.fit import fit_palette
+from colorquant.cluster.histogram import Histogram, combined
+from colorquant.cluster.settings import FitSettings
+from colorquant.cluster.stats import ImageStats, merged
+from colorquant.codecs.decoding import ImageLike, read
+from colorquant.codecs.source import Draft, with_frames
+from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import VIVID
+from colorquant.errors import UsageError, naming
+from colorquant.extraction.masks import masked, read_mask, split_masked, without_background
+from colorquant.keywords import ExtractKeywords
+from colorquant.options import Options
+from colorquant.palette import Palette, from_packed
+from colorquant.palette.names import with_css_names
+from colorquant.resize import resized
+from colorquant.settings import Settings, read_options, settings_for
+
+DEFAULT_COLORS = 8
+OPTION_NAMES = frozenset({"colors", *ExtractKeywords.__annotations__})
+_COUNTED_IN_FULL = 256 * 256
+
+
+class Selection(NamedTuple):
+    """Which pixels count."""
+
+    ignore_background: bool = False
+    mask: Flags | None = None
+
+
+def read_extraction_options(given: Mapping[str, object]) -> Options:
+    if given.get("colors") is None and given.get("palette") is None:
+        given = {**given, "colors": DEFAULT_COLORS}
+    return read_options(given, OPTION_NAMES)
+
+
+def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, options: Options) -> Palette:
+    settings = settings_for(options)
+    several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
+    if isinstance(image, list | tuple) and not options.shared_palette and image and _is_whole_image(image[0]):
+        raise UsageError("a list of images needs `shared_palette` for one palette of them all; or make a call for each")
+    selection = Selection(options.ignore_background, None if mask is None else read_mask(mask, settings.decode))
+    images: Any = image if options.shared_palette and several else [image]
+    warnings: list[str] = []
+
+    def measured(one: ImageLike) -> ImageStats:
+        with naming(one):
+            stats, notes = measure(one, settings, selection)
+        warnings.extend(notes)
+        return stats
+
+    return main_colors(merged(map(measured, images)), settings, warnings)
+
+
+def _is_whole_image(item: object) -> bool:
+    """As opposed to a pixel or a row of them."""
+    is_file = isinstance(item, str | bytes | os.PathLike) or hasattr(item, "seek")  # Pillow's images seek too
+    return is_file or getattr(item, "ndim", 0) == 3
+
+
+def _for_swatches(settings: Settings) -> FitSettings:
+    fit = settings.fit
+    if fit.perceptual and fit.euclidean and fit.given is None:
+        return fit._replace(space=VIVID, budget=settings.preset.swatch_fit)
+    return fit
+
+
+def _draft(settings: Settings, selection: Selection) -> Draft | None:
+    draft = settings.preset.draft
+    if draft is None or settings.resize or selection.mask is not None:
+        return None
+    # Thinning would open gaps in the outlines that keep the background out.
+    return draft._replace(kept_pixels=settings.decode.max_pixels) if selection.ignore_background else draft
+
+
+def measure(image: ImageLike, settings: Settings, selection: Selection, name: str = "") -> tuple[ImageStats, list[str]]:
+    """The colors that count in one image, and the warnings from reading it. `name` is that of a file given as bytes."""
+    image, own_mask = split_masked(image)
+    source = read(image, settings.decode._replace(draft=_draft(settings, selection)), name)
+    if selection.ignore_background:
+        if source.listed:
+            raise UsageError("a list of pixels has no border, which `ignore_background` needs")
+        source = with_frames(source, without_background)
+    for mask in (own_mask, selection.mask):
+        source = source if mask is None else masked(source, mask)
+    source = resized(source, settings.resize)
+
+    fit = _for_swatches(settings)
+    if source.info.reduction == 1 and math.prod(source.shape) * source.frame_count <= _COUNTED_IN_FULL:
+        fit = fit._replace(sample=max(fit.sample or 0, _COUNTED_IN_FULL))
+    stats = pipeline.measure(source, settings._replace(fit=fit))
+    return stats._replace(histogram=_opaque(stats.histogram.visible(source.info.reduction))), source.info.warnings
+
+
+def _opaque(histogram: Histogram) -> Histogram:
+    """Each translucent pixel as a part of an opaque one."""
+    if is_opaque(histogram.colors):
+        return histogram
+    colors, amounts = histogram.colors | OPAQUE, histogram.amounts * (alphas(histogram.colors) / 255)[:, None]
+    halves = (slice(0, 1), slice(1, None))  # adding two histograms merges equal colors
+    return combined(Histogram(colors[half], amounts[half], exact=histogram.exact) for half in halves)
+
+
+def main_colors(stats: ImageStats, settings: Settings, warnings: Iterable[str] = ()) -> Palette:
+    """Largest share first, after any transparent entry that was asked for."""
+    histogram = stats.histogram
+    if not len(histogram):
+        palette = from_packed(histogram.colors, shares=[])
+        palette.warnings = (*warnings, "the image is wholly transparent or masked")
+        return palette
+    fit = fit_palette(stats, _for_swatches(settings))
+    color_map = NearestColorMap(fit.colors, settings.fit.space, settings.fit.distance)
+    counts = np.bincount(color_map(histogram.colors), histogram.counts, len(fit.colors))
+    order = np.lexsort((-counts, alphas(fit.colors) > 0))
+    colors = fit.colors[order]
+    palette = from_packed(colors, with_css_names(colors, [fit.names[entry] for entry in order]))
+    palette._set_counts(counts[order])
+    palette.warnings = (*warnings, *fit.warnings)
+    return palette

@@ -1,0 +1,3 @@
+from colorquant.arrays import Bytes, Ints
+
+def flood(passable: Bytes, reached: Bytes, stack: Ints) -> None: ...
