@@ -16,6 +16,10 @@ class UsageError(ColorquantError):
     """An option has a wrong value or contradicts another."""
 
 
+class Unsupported(ColorquantError):
+    """A valid file of a kind that cannot be decoded. It can still be copied."""
+
+
 class FormatWarning(str):
     """A warning about what a format cannot hold. It is the same for every file, so a report gives it once."""
 

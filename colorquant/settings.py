@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from colorquant.cluster.settings import FitSettings
 from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.metadata import Keep
 from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.color.spaces import PERCEPTUAL, RGB
-from colorquant.errors import UsageError
+from colorquant.errors import ColorquantError, UsageError
 from colorquant.options import DEFINITIONS, MAX_COLORS, Options, parse_options
 from colorquant.palette import Palette, as_palette
 from colorquant.presets import PRESETS, Preset
@@ -28,8 +29,16 @@ class Settings(NamedTuple):
     preset: Preset
     jobs: int | None
 
+    @property
+    def keep(self) -> Keep:
+        if self.encode.in_place:
+            return Keep.EVERYTHING
+        return Keep.METADATA if self.keep_metadata else Keep.CREDITS
+
     def encode_for(self, info: SourceInfo, graphic: bool = False) -> EncodeSettings:
-        return self.encode._replace(metadata=info.metadata.kept(self.keep_metadata), graphic=graphic)
+        if info.stranded and self.encode.in_place and not self.encode.compressed:  # compressing spares the file
+            raise ColorquantError(f"`in_place` would lose {info.stranded}; write to another file")
+        return self.encode._replace(metadata=info.metadata.kept(self.keep), gray=info.gray, graphic=graphic)
 
     def with_preset(self, preset: Preset) -> "Settings":
         return self._replace(
@@ -57,7 +66,7 @@ def settings_for(options: Options) -> Settings:
         given_palette=options.palette is not None,
     )
     return Settings(
-        decode=DecodeSettings(options.max_pixels, check_gamut=options.in_place and options.compressing),
+        decode=DecodeSettings(options.max_pixels, inspect=options.compressing),
         resize=options.resize,
         fit=fit,
         dither=dither if options.dither or options.compressing else None,

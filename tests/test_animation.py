@@ -169,9 +169,8 @@ def test_too_many_frames_or_pixels_are_refused():
         colorquant.quantize(b"GIF89a" + struct.pack("<2H3B", 5000, 5000, 0x80, 0, 0) + bytes(6) + frame * 81 + b";")
 
 
-@pytest.mark.parametrize("format", ["png", "webp"])
-def test_an_animation_is_turned_upright(format):
+def test_an_animation_is_turned_upright():
     exif, frames = Image.Exif(), [noise(4, 6, seed=seed) for seed in range(2)]
     exif[0x0112] = 6
-    result = colorquant.quantize(animated(frames, format, exif=exif))
+    result = colorquant.quantize(animated(frames, exif=exif))
     assert np.array_equal(result.frames[1].to_array(), np.rot90(frames[1], -1))

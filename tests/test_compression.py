@@ -30,7 +30,7 @@ def test_a_lower_aim_gives_fewer_bytes_and_colors_is_a_ceiling():
 def test_under_the_minimum_the_original_is_kept_or_repacked():
     tight = encoded(noise(64, 64), optimize=True)
     kept = colorquant.compress(tight, 95)
-    assert kept.kept and kept.data == tight and "under the minimum of 95" in kept.message
+    assert kept.kept and kept.data == tight and "the minimum is 95" in kept.message
     loose = encoded(photo(), compress_level=0)
     repacked = colorquant.compress(loose, 99)
     assert len(repacked.data) < len(loose) and np.array_equal(by_pillow(repacked.data), by_pillow(loose))
@@ -45,7 +45,7 @@ def test_small_files_and_jpegs_never_grow(command, here):
     put("tiny.png", np.eye(8, dtype=bool), optimize=True)
     put("rough.jpg", photo(640, 427), quality=20)
     status, out, _ = command("tiny.png", "rough.jpg")
-    assert status == 0 and out.count("kept:") == 2 and "--colors gives the palette look" in out
+    assert status == 0 and out.count("kept:") == 2 and "--colors" not in out
     assert sorted(tree(here)) == ["rough.jpg", "tiny.png"]
     assert command("rough.jpg", "-o", "asked.png")[0] == 0 and Image.open("asked.png").format == "PNG"
 
@@ -113,17 +113,17 @@ def test_a_second_run_changes_nothing(command, here, flags):
 
 def test_a_compressed_file_is_kept_unless_it_misses_a_request():
     once = colorquant.compress(PHOTO).data
-    assert colorquant.compress(once, 50).message == "it is already compressed"
+    assert colorquant.compress(once, 50).message == "already compressed"
     for request in ({"recompress": True}, {"colors": 32}, {"max_size": len(once) // 2}, {"format": "webp"}):
         assert not colorquant.compress(once, (0, 50), **request).kept
 
 
 def test_in_place_spares_what_the_score_cannot_judge(command, here):
     put("in/deep.png", photo()[..., 0].astype(np.uint16) * 255)
-    (here / "in/wide.png").write_bytes(with_chunks(encoded(photo()), cICP=bytes([9, 13, 0, 1])))
+    (here / "in/wide.png").write_bytes(with_chunks(encoded(photo()), cICP=bytes([9, 8, 0, 1])))
     before = tree("in")
     out = command("in", "--in-place")[1]
-    assert tree("in") == before and "16 bits" in out and "outside sRGB" in out
+    assert tree("in") == before and "more than 8 bits" in out and "outside sRGB" in out
     assert "2 written" in command("in", "--in-place", "--recompress", "--quality", "50")[1]
 
 

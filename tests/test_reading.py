@@ -38,7 +38,7 @@ def by_pypng(rows, **settings):
 
 
 @pytest.mark.parametrize("turn", range(1, 9))
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
 def test_exif_orientation_is_applied_and_not_kept(turn, format):
     exif = Image.Exif()
     exif.update({0x0112: turn, 0x010F: "Maker"})

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from colorquant.codecs.formats import FORMATS, GIF, HEAD_BYTES, PNG, WEBP, Format, sniff
 from colorquant.codecs.rgba import from_array
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
-from colorquant.errors import ColorquantError
+from colorquant.errors import ColorquantError, Unsupported
 from colorquant.paths import PathLike, path_text
 
 if TYPE_CHECKING:
@@ -83,16 +84,30 @@ def _from_pillow(image: Any, settings: DecodeSettings) -> Source:
     if format in (PNG, GIF) and image.tile and image.fp and not image.fp.closed:
         image.fp.seek(0)  # not loaded, so not changed: our own readers see the file as viewers do
         return decode(image.fp.read(), settings)
+    source = pillow.adopt(image, settings, SourceInfo(format))
+    if source.info.profile and not source.timing:
+        source.info.unconverted = partial(_from_pillow_copy, image.copy(), format, settings._replace(convert=False))
+    return source
+
+
+def _from_pillow_copy(image: Any, format: Format | None, settings: DecodeSettings) -> Source:
+    from colorquant.codecs import pillow
+
     return pillow.adopt(image, settings, SourceInfo(format))
 
 
 def decode(data: bytes, settings: DecodeSettings, name: str = "") -> Source:
     format = sniff(data, name)
     if format is None:
+        if data[4:8] == b"ftyp":
+            raise ColorquantError("this is a video, not an image; export it as GIF, APNG or WebP first")
         raise ColorquantError("not an image in a supported format" if data else "the file is empty")
     if format.vector:
-        raise ColorquantError(f"{format.label} is a drawing and has no pixels; export it as PNG first")
+        raise Unsupported(f"{format.label} is a drawing and has no pixels; export it as PNG first")
     source: Source = format.module(format.reader).read(data, format, settings)
+    source.info.name = name
+    if source.info.profile:
+        source.info.unconverted = partial(decode, data, settings._replace(convert=False), name)
     return source
 
 
@@ -106,7 +121,7 @@ def identify(path: str) -> tuple[Format | None, bool]:
 
             return format, reader.is_animated(head + file.readall())
     if format == WEBP:
-        from colorquant.codecs import webp
+        from colorquant.codecs.webp import chunks
 
-        return format, webp.is_animated(head)
+        return format, chunks.is_animated(head)
     return format, False

@@ -5,8 +5,9 @@ from colorquant.codecs import marker
 from colorquant.codecs.decoding import decode
 from colorquant.codecs.formats import GIF, PNG, Format, sniff
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames, Timing
-from colorquant.codecs.metadata import CREDITS, Metadata
-from colorquant.codecs.source import DecodeSettings, Source
+from colorquant.codecs.metadata import Metadata
+from colorquant.codecs.source import DecodeSettings, Source, as_stored
+from colorquant.codecs.tags import CREDITS
 from colorquant.errors import ColorquantError, FormatWarning
 
 
@@ -46,7 +47,11 @@ def valid_marker(data: bytes, settings: DecodeSettings, source: Source | None = 
     """The file's marker, if its pixels are still those that colorquant wrote."""
     try:
         claim = claimed_marker(data)
-        return claim if claim and claim.checksum == marker.checksum_of(source or decode(data, settings)) else None
+        return (
+            claim
+            if claim and claim.checksum == marker.checksum_of(as_stored(source or decode(data, settings)))
+            else None
+        )
     except ColorquantError:
         return None
 
@@ -59,6 +64,9 @@ def soft_alpha_warning(format: Format, scored: bool = False) -> FormatWarning:
 def losses(format: Format, metadata: Metadata, timing: Timing | None) -> list[FormatWarning]:
     """Warnings about what `format` cannot hold, besides soft alpha."""
     warnings = []
+    metadata = metadata.for_format(format.name)
+    if metadata.oversized:
+        warnings.append("some metadata was over the limit on its size, so that was left out")
     if metadata.exif and not format.exif:
         warnings.append(f"{format.label} has no place for EXIF, so that was left out")
     if not format.free_text and any(keyword not in CREDITS for keyword, _ in metadata.text):

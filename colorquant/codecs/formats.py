@@ -19,6 +19,7 @@ class Format(NamedTuple):
     signature: bytes  # a pattern for the first HEAD_BYTES
     reader: str = "pillow"  # a module here with `read`
     writer: str | None = None  # one with `encode_indexed`, `marker_payloads` and, for true color, `encode_pixels`
+    repacker: str | None = None  # one with `repack`, which codes a file's own samples again
     weak_signature: bool = False  # other data often passes for it
     vector: bool = False  # has no pixels, so it is only ever kept
     maybe_lossy: bool = True
@@ -28,6 +29,8 @@ class Format(NamedTuple):
     max_side: int = 2**31 - 1
     true_color: bool = True
     soft_alpha: bool = True
+    table: bool = False  # a palette, in the order given
+    profile: bool = True
     exif: bool = True
     free_text: bool = True  # besides the credits
     lzw: bool = False  # its indices are coded by LZW, as opposed to LZ77
@@ -44,18 +47,26 @@ class Format(NamedTuple):
             raise ColorquantError(f"{self.label} holds at most {self.max_side:,} pixels a side; use PNG")
 
 
-PNG = Format("png", "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "png.reader", "png.writer", maybe_lossy=False)
+PNG = Format(
+    *("png", "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "png.reader", "png.writer", "png.repack"),
+    maybe_lossy=False,
+    table=True,
+)
 GIF = Format(
     *("gif", "GIF", (".gif",), rb"GIF8[79]a", "gif.reader", "gif.writer"),
     maybe_lossy=False,
     max_side=65535,
     true_color=False,
     soft_alpha=False,
+    table=True,
+    profile=False,
     exif=False,
     lzw=True,
 )
-WEBP = Format("webp", "WebP", (".webp",), rb"RIFF....WEBP", writer="webp", max_side=16383, free_text=False)
-JPEG = Format("jpeg", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff")
+WEBP = Format(
+    "webp", "WebP", (".webp",), rb"RIFF....WEBP", "webp.reader", "webp.writer", max_side=16383, free_text=False
+)
+JPEG = Format("jpeg", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", "jpeg.reader")
 RAW = Format(
     "raw",
     "camera RAW",
@@ -83,6 +94,8 @@ FORMATS = {
             rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
             writer="bmp",
             compresses=False,
+            table=True,
+            profile=False,
             exif=False,
             free_text=False,
         ),

@@ -43,8 +43,10 @@ class CoderEffort(NamedTuple):
 class EncodeSettings(NamedTuple):
     metadata: Metadata = Metadata()
     effort: CoderEffort = CoderEffort()
-    compressed: bool = False  # these two go into the marker
+    compressed: bool = False  # these three decide the marker's flags
     in_place: bool = False
+    unspoiled: int | None = None  # the checksum of a source that has had no lossy pass
+    gray: bool = False  # the source has one channel, and programs that read the result may count on that
     graphic: bool = False  # has flat areas, as opposed to a photo
 
 

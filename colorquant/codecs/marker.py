@@ -1,7 +1,8 @@
 """The marker in every output, by which a later run knows what it may replace.
 
-It reads `colorquant`, a separator, eight hex digits, then `c` if the file was compressed and `i` if in
-place. The digits are the CRC-32 of all frames' RGBA bytes, with transparent pixels as zeros.
+It reads `colorquant`, a separator, eight hex digits, then `c` if the picture has been compressed with loss and `i` if
+the file was written in place. The digits are the CRC-32 of all frames' upright RGBA bytes, before any color profile is
+applied, with transparent pixels as zeros.
 """
 
 import re
@@ -38,8 +39,13 @@ class Checksum:
             self.add(expanded(indices[rows], visible))
 
     def marker(self, settings: EncodeSettings, separator: bytes = b" ") -> bytes:
-        flags = (b"c" if settings.compressed else b"") + (b"i" if settings.in_place else b"")
-        return b"colorquant%s%08x%s" % (separator, self.value, flags)
+        return marker_for(self.value, settings, separator)
+
+
+def marker_for(checksum: int, settings: EncodeSettings, separator: bytes = b" ") -> bytes:
+    lossy = settings.compressed and checksum != settings.unspoiled
+    flags = (b"c" if lossy else b"") + (b"i" if settings.in_place else b"")
+    return b"colorquant%s%08x%s" % (separator, checksum, flags)
 
 
 def parse(payload: bytes) -> Marker | None:

@@ -1,35 +1,35 @@
-"""Metadata that can carry over to an output. Orientation and color tags never do: pixels are upright sRGB."""
+"""What a file holds besides its picture, and which of that an output gets.
+
+The fields can be written in any format. The parts are the file's own chunks or segments. A writer of the same format
+copies those byte for byte, and makes from the fields only what no part holds.
+"""
 
 import re
-import struct
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from enum import Enum
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from PIL.Image import Exif
+from colorquant.codecs import tags
+from colorquant.codecs.tags import CREDITS, MAX_EXIF
 
-_ORIENTATION, _DETAILS, _INTEROP, _TITLE = 0x0112, 0x8769, 0xA005, 0x9C9B
-CREDITS = {"Title": _TITLE, "Author": 0x013B, "Copyright": 0x8298}
-# Color descriptions, and the tags with which a TIFF lays out its own pixels and attachments.
-_STALE_TAGS = {
-    *range(254, 267),
-    273,
-    274,
-    *range(277, 282),
-    284,
-    301,
-    *range(317, 348),
-    *range(529, 533),
-    700,
-    34675,
-}
-_STALE_DETAILS = {0xA001, 0xA002, 0xA003, _INTEROP, 0xA500}
-_STALE_XMP = re.compile(
-    rb"\s(?:tiff:Orientation|exif:ColorSpace|photoshop:ICCProfile)=(\"[^\"]*\"|'[^']*')"
-    rb"|<(tiff:Orientation|exif:ColorSpace|photoshop:ICCProfile)>[^<]*</\2>"
-)
+MAX_TEXT = 1_000_000  # bytes, for all of a file's text, and for its XMP
+MAX_CREDIT = 2_000  # characters
 _STALE_TEXT = re.compile(r"colorquant$|Raw profile type ic[cm]$|icc:|exif:(Orientation|ColorSpace)$")
-_EXIF_FAULTS = (SyntaxError, ValueError, TypeError, KeyError, OSError, ZeroDivisionError, struct.error)
+
+# "samples" is for what is true only of the stored samples, and "other" for what is not understood.
+Role = Literal["text", "exif", "xmp", "density", "color", "samples", "other", "trailer"]
+
+
+class Keep(Enum):
+    CREDITS = 1  # and DPI, since all the rest can hold a location
+    METADATA = 2  # also EXIF, XMP and text
+    EVERYTHING = 3  # that is still true
+
+
+class Part(NamedTuple):
+    role: Role
+    data: bytes
+    late: bool = False  # came after the pixels
+    keyword: str = ""  # of a text
 
 
 class Metadata(NamedTuple):
@@ -37,88 +37,83 @@ class Metadata(NamedTuple):
     text: tuple[tuple[str, str], ...] = ()
     exif: bytes = b""  # a TIFF structure, with no "Exif" prefix
     xmp: bytes = b""
+    orientation: int = 1  # the turn that browsers still have to give the pixels
+    profile: bytes = b""  # ICC, if the pixels are not sRGB
+    background: tuple[int, ...] = ()  # R, G and B, which a viewer may show behind the picture
+    origin: str = ""  # the name of the format that the parts are in
+    parts: tuple[Part, ...] = ()
+    oversized: tuple[str, ...] = ()  # the names of what was over a limit
 
-    def kept(self, everything: bool) -> "Metadata":
-        """What an output gets. By default that is DPI and credits, since the rest can hold a location."""
-        text = dict(_credits(self.exif))
-        for keyword, _ in self.text:
-            text.pop(keyword, None)
-        entries = (*text.items(), *self.text)
-        if not everything:
-            return Metadata(self.dpi, tuple(entry for entry in entries if entry[0] in CREDITS))
-        entries = tuple(entry for entry in entries if not _STALE_TEXT.match(entry[0]))
-        return Metadata(self.dpi, entries, _without_stale_tags(self.exif), _STALE_XMP.sub(b"", self.xmp))
+    def kept(self, keep: Keep) -> "Metadata":
+        """What an output gets."""
+        text = [entry for entry in self.text if not _STALE_TEXT.match(entry[0])]
+        exif, xmp = (b"", b"") if keep is Keep.CREDITS else (tags.fresh_exif(self.exif), tags.fresh_xmp(self.xmp))
+        if keep is not Keep.EVERYTHING:
+            stated, credits = dict(text), {**tags.xmp_credits(self.xmp), **tags.exif_credits(self.exif)}
+            text = [entry for entry in credits.items() if entry[0] not in stated] + text
+        oversized = {keyword for keyword, value in text if keyword in CREDITS and len(value) > MAX_CREDIT}
+        oversized.update(self.oversized)
+        if len(exif) > MAX_EXIF:
+            exif, oversized = b"", oversized | {"EXIF"}
+        if len(xmp) > MAX_TEXT:
+            xmp, oversized = b"", oversized | {"XMP"}
+        if keep is Keep.CREDITS:
+            text = [entry for entry in text if entry[0] in CREDITS]
+            oversized &= set(CREDITS)
 
-    def turned(self) -> "Metadata":
-        """For a picture whose rows became its columns."""
-        return self._replace(dpi=self.dpi and (self.dpi[1], self.dpi[0]))
+        def stays(part: Part) -> bool:
+            if keep is Keep.EVERYTHING:
+                return True
+            if part.role != "text":
+                return part.role == "color" and bool(self.profile)
+            if part.keyword in CREDITS:
+                return part.keyword not in oversized
+            return keep is Keep.METADATA and not _STALE_TEXT.match(part.keyword)
+
+        return self._replace(
+            text=tuple(entry for entry in text if entry[0] not in oversized),
+            exif=exif,
+            xmp=xmp,
+            background=self.background if keep is Keep.EVERYTHING else (),
+            parts=tuple(filter(stays, self.parts)),
+            oversized=tuple(sorted(oversized)),
+        )
+
+    def upright(self) -> "Metadata":
+        """For the picture once it is turned."""
+        if self.orientation < 5:
+            return self._without("exif", "xmp")._replace(orientation=1)
+        dpi = self.dpi and (self.dpi[1], self.dpi[0])
+        return self._without("exif", "xmp", "density")._replace(orientation=1, dpi=dpi)
+
+    def in_srgb(self) -> "Metadata":
+        """For the picture once its colors are converted."""
+        return self._without("color")._replace(profile=b"")
+
+    def _without(self, *roles: Role) -> "Metadata":
+        return self._replace(parts=tuple(part for part in self.parts if part.role not in roles))
+
+    def for_format(self, name: str) -> "Metadata":
+        """With the parts that this format takes, and without the fields that they hold."""
+        if name != self.origin or not self.parts:
+            return self._replace(parts=())
+        roles, keywords = {part.role for part in self.parts}, {part.keyword for part in self.parts}
+        return self._replace(
+            dpi=None if "density" in roles else self.dpi,
+            text=tuple(entry for entry in self.text if entry[0] not in keywords),
+            exif=b"" if "exif" in roles else self.exif,
+            xmp=b"" if "xmp" in roles else self.xmp,
+            orientation=1 if "exif" in roles else self.orientation,
+            profile=b"" if "color" in roles else self.profile,
+            oversized=tuple(name for name in self.oversized if name not in keywords and name.lower() not in roles),
+        )
+
+    def stored(self, *roles: Role) -> list[bytes]:
+        return [part.data for part in self.parts if part.role in roles]
 
     def as_exif(self) -> bytes:
         """EXIF with the DPI and credits added, for a format that has no other place for them."""
-        tags = _parsed(self.exif)
-        for keyword, value in self.text:
-            if tag := CREDITS.get(keyword):
-                tags[tag] = (value + "\0").encode("utf-16-le") if tag == _TITLE else value.encode()
-        if self.dpi:
-            tags.update({282: self.dpi[0], 283: self.dpi[1], 296: 2})
-        return serialized(tags)
-
-
-def orientation(exif: bytes) -> int:
-    value = _parsed(exif).get(_ORIENTATION) if exif else 1
-    return value if isinstance(value, int) and 1 <= value <= 8 else 1
-
-
-def bare_exif(exif: bytes) -> bytes:
-    return exif.removeprefix(b"Exif\0\0")
-
-
-def _parsed(exif: bytes) -> "Exif":
-    from PIL.Image import Exif
-
-    tags = Exif()
-    try:
-        tags.load(exif)
-        dict(tags)
-    except _EXIF_FAULTS:
-        return Exif()  # damaged EXIF is no reason to refuse a good picture
-    return tags
-
-
-def serialized(tags: "Exif") -> bytes:
-    with suppress(*_EXIF_FAULTS, AttributeError):
-        return bare_exif(tags.tobytes()) if len(tags) else b""
-    return b""
-
-
-def _credits(exif: bytes) -> list[tuple[str, str]]:
-    if not exif:
-        return []
-    tags = _parsed(exif)
-    found = []
-    for keyword, tag in CREDITS.items():
-        value = tags.get(tag)
-        if isinstance(value, bytes) and tag == _TITLE:
-            value = value.decode("utf-16-le", "replace")
-        elif isinstance(value, str):
-            value = value.encode("latin-1", "replace").decode("utf-8", "replace")  # Pillow assumes Latin-1
-        if isinstance(value, str) and (value := value.replace("\0", " ").strip()):
-            found.append((keyword, value))
-    return found
-
-
-def _without_stale_tags(exif: bytes) -> bytes:
-    if not exif:
-        return b""
-    tags = _parsed(exif)
-    for tag in _STALE_TAGS & set(tags):
-        del tags[tag]
-    for tag, value in tags.items():
-        if isinstance(value, str):
-            tags[tag] = value.encode("latin-1", "replace")  # as text, Pillow would write "?" for non-ASCII
-    if _DETAILS in tags:
-        with suppress(*_EXIF_FAULTS):
-            details = tags.get_ifd(_DETAILS)
-            for tag in _STALE_DETAILS & set(details):
-                del details[tag]
-    return serialized(tags)
+        if self.stored("exif"):
+            return b""
+        credits = {keyword: value for keyword, value in self.text if keyword in CREDITS}
+        return tags.extended(self.exif, credits, self.dpi, self.orientation)

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Array, Bytes, PackedRGBA
-from colorquant.codecs.metadata import orientation
+from colorquant.arrays import Array, Bytes, PackedRGBA, packed
 from colorquant.codecs.source import DecodeSettings, Picture, Source, SourceInfo, with_frames
 from colorquant.errors import ColorquantError
 from colorquant.kernels import convert
@@ -26,8 +25,42 @@ class Assembler:
             found = icc.conversion(profile)
             if found is None or (found.mode != mode and (found.mode, mode) != ("RGB", "L")):
                 info.warnings.append("its color profile is broken or does not fit the image; read as sRGB")
+            elif not found.is_srgb and settings.convert:
+                self.conversion, info.profile, info.metadata = found, profile, info.metadata.in_srgb()
             elif not found.is_srgb:
-                self.conversion = found
+                info.metadata = info.metadata._replace(profile=profile)
+
+    def still(self, height: int, width: int, samples_of: Callable[[slice], Array]) -> PackedRGBA:
+        """The pixels of a file's only picture."""
+        if not self._settings.inspect:
+            return self(height, width, samples_of)
+        hidden = np.zeros((height, width), np.uint32)  # takes no memory until it is written to
+        found = []
+
+        def noting_hidden(rows: slice) -> Array:
+            samples = samples_of(rows)
+            if samples.shape[2] in (2, 4) and not self._four_inks:
+                rgba = narrowed(samples)
+                colors = packed(rgba if rgba.shape[2] == 4 else rgba[..., [0, 0, 0, 1]])
+                if (under := (colors > 0) & (colors < 1 << 24)).any():
+                    np.copyto(hidden[rows], colors, where=under)
+                    found.append(rows)
+            return samples
+
+        pixels = self(height, width, noting_hidden)
+        self._info.hidden = hidden if found else None
+        return pixels
+
+    def table(self, entries: Bytes) -> PackedRGBA:
+        """The colors of a palette of N×4 entries."""
+        if self._settings.inspect and self.conversion is None:
+            self._info.table = packed(entries)
+        colors: PackedRGBA = self(1, len(entries), lambda _: entries[None])[0]
+        return colors
+
+    @property
+    def _four_inks(self) -> bool:
+        return self.conversion is not None and self.conversion.mode == "CMYK"
 
     def __call__(self, height: int, width: int, samples_of: Callable[[slice], Array]) -> PackedRGBA:
         """`samples_of(rows)` gives H×W×C of uint8 or uint16."""
@@ -48,7 +81,11 @@ class Assembler:
             return narrowed(samples)
         inks = 1 if samples.shape[2] < 3 else len(self.conversion.mode)
         converted = self.conversion(samples[..., :inks])
-        if self._settings.check_gamut and self.conversion.clips(samples[..., :inks], converted):
+        if (
+            self._settings.inspect
+            and not self._info.clipped
+            and self.conversion.clips(narrowed(samples[..., :inks]), converted)
+        ):
             self._info.clipped = True
         return converted if inks == samples.shape[2] else np.dstack([converted, narrowed(samples[..., inks])])
 
@@ -84,25 +121,27 @@ def from_array(array: Array, settings: DecodeSettings) -> Picture:
     image = array[:, None] if listed else np.atleast_3d(array)
     height, width = image.shape[:2]
     settings.admit(width, height)
-    pixels = Assembler(SourceInfo(), settings)(height, width, lambda rows: checked_samples(image[rows]))
-    return Picture(pixels.reshape(1, -1) if listed else pixels, listed=listed)
+    info = SourceInfo()
+    pixels = Assembler(info, settings).still(height, width, lambda rows: checked_samples(image[rows]))
+    return Picture(pixels.reshape(1, -1) if listed else pixels, info, listed)
 
 
 def upright(source: Source) -> Source:
-    turn = orientation(source.info.metadata.exif)
+    info = source.info
+    turn = info.metadata.orientation
     if turn == 1:
         return source
 
-    def turned(pixels: PackedRGBA) -> PackedRGBA:
+    def turned(pixels: Array) -> Array:
         view = pixels.T if turn >= 5 else pixels
         if turn in (3, 4, 7, 8):
             view = view[::-1]
         if turn in (2, 3, 6, 7):
             view = view[:, ::-1]
-        result = np.empty(view.shape, np.uint32)
+        result = np.empty(view.shape, view.dtype)
         threads.each(lambda rows: np.copyto(result[rows], view[rows]), threads.bands(view.shape))
         return result
 
-    if turn >= 5:
-        source.info.metadata = source.info.metadata.turned()
+    info.metadata = info.metadata.upright()
+    info.indices, info.hidden = (None if plane is None else turned(plane) for plane in (info.indices, info.hidden))
     return with_frames(source, turned, source.shape[::-1] if turn >= 5 else None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from colorquant import threads
-from colorquant.arrays import PackedRGBA, has_soft_alpha, is_opaque, threshold_alpha
+from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha, is_opaque, threshold_alpha
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import DeltaFrames, Timing
 from colorquant.codecs.metadata import Metadata
@@ -25,13 +25,30 @@ class SourceInfo:
     warnings: list[str] = field(default_factory=list)
     pages: int = 1
     reduction: float = 1  # the file's pixels for each decoded one
+    name: str = ""
+    gray: bool = False  # one channel, and no alpha
     deep: bool = False  # more than 8 bits a sample
-    clipped: bool = False  # has colors outside sRGB; found only on request
+    stranded: str = ""  # what it holds that cannot be carried over to a new file
+    profile: bytes = b""  # the one that its colors were converted from
+    unconverted: "Callable[[], Source] | None" = None  # decodes it again, without that
+    # Found only with `DecodeSettings.inspect`:
+    clipped: bool = False  # has colors outside sRGB
+    table: PackedRGBA | None = None  # its palette
+    indices: Bytes | None = None  # into that, for a still
+    hidden: PackedRGBA | None = None  # the colors under alpha 0, and 0 elsewhere; for a still that has any
+
+    def resampled(self) -> "SourceInfo":
+        """For pixels that are no longer those of the file."""
+        return replace(self, deep=False, profile=b"", unconverted=None, table=None, indices=None, hidden=None)
+
+    def leave_out(self, picture: str) -> None:
+        self.stranded = picture
+        self.warnings.append(f"it holds {picture}, which was left out")
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A still image: upright sRGB, H×W, and 0 wherever alpha is 0."""
+    """A still image: upright, H×W, 0 wherever alpha is 0, and sRGB unless its metadata has a profile."""
 
     pixels: PackedRGBA
     info: SourceInfo = field(default_factory=SourceInfo)
@@ -74,6 +91,11 @@ def with_frames(
     return replace(source, shape=shape or source.shape, frames=lambda: map(change, source.frames()))
 
 
+def as_stored(source: Source) -> Source:
+    """With the file's own color values."""
+    return source.info.unconverted() if source.info.unconverted else source
+
+
 def detached(source: Source) -> Source:
     """A source that pickles, and no longer depends on the object that it was read from."""
     return source if source.timing is None else replace(source, frames=DeltaFrames(source.frames()).__iter__)
@@ -102,8 +124,9 @@ class Draft(NamedTuple):
 
 class DecodeSettings(NamedTuple):
     max_pixels: int = MAX_PIXELS
-    check_gamut: bool = False
+    inspect: bool = False  # also find what compressing could lose
     draft: Draft | None = None
+    convert: bool = True  # to sRGB
 
     def admit(self, width: int, height: int, frames: int = 1) -> None:
         """Refuse what is past a limit, and wait for memory. Called on the header, before anything is decoded."""

@@ -24,6 +24,10 @@ class Conversion:
         probe = np.stack(np.meshgrid(*[levels] * len(self.mode), indexing="ij"), -1).reshape(1, -1, len(self.mode))
         shown = _apply(self._forward, probe).astype(int)
         self.is_srgb = self.mode != "CMYK" and bool(np.abs(shown - probe).max() <= 1)
+        # Otherwise, as with linear light, its values cannot be scored or rounded as those of sRGB are.
+        self.like_srgb = (
+            self.mode == "RGB" and 100 <= _apply(self._forward, np.full((1, 1, 3), 128, np.uint8)).max() <= 160
+        )
         darkest = _apply(self._forward, np.ones((1, 1, len(self.mode)), np.uint8))
         self._steps = int(np.clip(darkest.max(), 1, 8))
 
@@ -40,9 +44,9 @@ class Conversion:
             total += _apply(self._forward, ((wide + 257 * (2 * step + 1) // (2 * self._steps)) // 257).astype(np.uint8))
         return (total // self._steps).astype(np.uint8)
 
-    def clips(self, samples: Array, converted: Bytes) -> bool:
+    def clips(self, samples: Bytes, converted: Bytes) -> bool:
         """Whether some color lies outside sRGB, which shows in its not surviving the way back."""
-        if samples.shape[2] != 3 or samples.dtype != np.uint8:
+        if samples.shape[2] != 3:
             return False
         if self._backward is None:
             return True

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from colorquant.errors import ColorquantError
+from colorquant.errors import Unsupported
 
 # Chromaticities in the order of PNG's cHRM: white, red, green, blue.
 SRGB_PRIMARIES = (0.3127, 0.3290, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
@@ -21,6 +21,7 @@ _CODED_PRIMARIES = {
     12: (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
 }
 _CODED_GAMMAS = {4: 1 / 2.2, 5: 1 / 2.8, 8: 1.0, 17: 1 / 2.6}
+UNSPECIFIED = 2
 _HDR_CURVES = {16: "PQ", 18: "HLG"}
 
 _D50 = np.array([0.9642, 1.0, 0.8249])
@@ -30,7 +31,7 @@ BROKEN = b"not a profile"
 
 def refuse_hdr(transfer: int) -> None:
     if transfer in _HDR_CURVES:
-        raise ColorquantError(f"HDR ({_HDR_CURVES[transfer]}) images are not supported; export it as sRGB first")
+        raise Unsupported(f"HDR ({_HDR_CURVES[transfer]}) images are not supported; export it as sRGB first")
 
 
 def from_code_points(primaries: int, transfer: int) -> bytes | None:

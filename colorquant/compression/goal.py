@@ -31,6 +31,10 @@ class Goal(NamedTuple):
         return (self.quality is None or candidate.worst >= self.quality.least) and self.fits(candidate.size)
 
     @property
+    def exact(self) -> bool:
+        return self.quality is not None and self.quality.least == 100
+
+    @property
     def wants_best_look(self) -> bool:
         return self.quality is None or self.quality.aim == 100
 

@@ -1,56 +1,77 @@
-"""When the original is kept, and what the report says about it."""
+"""When a file is spared, when only an exact result will do, when the original wins, and what the report says."""
 
 from colorquant.cluster.histogram import combined, count_colors
-from colorquant.codecs.encoding import valid_marker
 from colorquant.codecs.formats import Format
 from colorquant.codecs.source import Source
+from colorquant.compression import content
 from colorquant.compression.encoder import Candidate
 from colorquant.compression.goal import Goal
 from colorquant.errors import ColorquantError, KeepReason
-from colorquant.settings import Settings
 
 VECTOR = KeepReason.of("not made of pixels")
+ALREADY_COMPRESSED = KeepReason.of("already compressed")
+_NO_GAIN, _WOULD_LOSE, _TOO_POOR = "already small", "would lose data", "under the minimum score"
+_LEAST_BYTES, _LEAST_SHARE = 64, 0.05  # what a lossy result must save, of an exact one
 
 
-def reason_to_spare(source: Source, file: bytes, goal: Goal, settings: Settings) -> str | None:
-    """Why a file is not even tried."""
+def reason_to_spare(source: Source, file: bytes, spoiled: bool, goal: Goal, in_place: bool) -> KeepReason | None:
+    """Why a file is not even tried. `spoiled` says that it has had a lossy pass."""
     info = source.info
     if info.pages > 1:
-        return f"it holds {info.pages} images, and only one would be left"
+        return KeepReason.of(_WOULD_LOSE, f"only one of its {info.pages} images would be left")
     if goal.recompress:
         return None
-    if settings.encode.in_place and (info.deep or info.clipped):
-        treasure = "16 bits a sample" if info.deep else "colors outside sRGB"
-        return f"it has {treasure}, which would be lost; `recompress` does it anyway"
-    marker = valid_marker(file, settings.decode, source)
-    if marker and marker.compressed and goal.fits(len(file)) and not _has_more_colors(source, goal.max_colors):
-        return "it is already compressed"
+    treasure = info.stranded if in_place else None
+    if not goal.exact:
+        treasure = treasure or content.unseen_content(source)
+        if in_place and (info.deep or info.clipped):
+            treasure = treasure or ("16 bits a sample" if info.deep else "colors outside sRGB")
+    if treasure:
+        return KeepReason.of(_WOULD_LOSE, f"it has {treasure}; `recompress` does it anyway")
+    if spoiled and goal.fits(len(file)) and not has_more_colors(source, goal.max_colors):
+        return ALREADY_COMPRESSED
     return None
 
 
-def _has_more_colors(source: Source, ceiling: int | None) -> bool:
+def has_more_colors(source: Source, ceiling: int | None) -> bool:
     if ceiling is None:
         return False
     histogram = combined(count_colors(pixels, 1 << 16) for pixels in source.frames())
     return len(histogram) + bool(histogram.transparent) > ceiling
 
 
-def reason_to_refuse(best: Candidate, file: bytes | None, own: Format, goal: Goal) -> str | None:
+def is_worth_a_loss(lossy: int, exact: int) -> bool:
+    """Of two sizes. Nothing is lost for a trifle."""
+    return exact - lossy >= max(_LEAST_BYTES, _LEAST_SHARE * exact)
+
+
+def reason_to_refuse(best: Candidate, file: bytes | None, own: Format, goal: Goal) -> KeepReason | None:
     """Why the best candidate is not written."""
     if not goal.fits(best.size):
         smallest = f"the smallest possible is {best.size:,} bytes, short of a blank picture"
         raise ColorquantError(f"cannot fit in {goal.max_size:,} bytes: {smallest}")
     if goal.quality and not goal.accepts(best):
         within = f" within {goal.max_size:,} bytes" if goal.max_size else ""
-        return f"the best palette image{within} scores {best.worst:.1f}, under the minimum of {goal.quality.least:g}"
+        return KeepReason.of(
+            _TOO_POOR, f"the best result{within} scores {best.worst:.1f}, and the minimum is {goal.quality.least:g}"
+        )
     if file is not None and best.size >= len(file):
         return not_smaller(own)
     return None
 
 
-def not_smaller(own: Format) -> str:
-    if own.writes(compressing=True):
-        return "nothing smaller looks as good"
-    return (
-        f"the {own.label} is smaller than a good palette image; `colors` gives the palette look, often in a larger file"
-    )
+def not_smaller(own: Format) -> KeepReason:
+    return KeepReason.of(_NO_GAIN, f"nothing clearly smaller looks as good as this {own.label}")
+
+
+def reason_to_refuse_exact(
+    exact: Candidate | None, file: bytes | None, format: Format, goal: Goal
+) -> KeepReason | None:
+    """The same, where nothing but an exact result will do."""
+    if exact is None or not goal.fits(exact.size):
+        within = f" of {goal.max_size:,} bytes" if exact else ""
+        ceiling = f" in {goal.max_colors} colors" if goal.max_colors else ""
+        return KeepReason.of(_WOULD_LOSE, f"it has to stay exact, which no {format.label}{within}{ceiling} does")
+    if file is not None and exact.size >= len(file):
+        return KeepReason.of(_NO_GAIN, "it has to stay exact, and nothing exact is smaller")
+    return None

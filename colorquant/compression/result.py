@@ -13,7 +13,7 @@ from colorquant.paths import PathLike, path_text
 
 @dataclass(frozen=True)
 class Compressed:
-    """`data` is a whole file in `format`. If `kept`, it is the original, and `message` says why."""
+    """`data` is a whole file in `format`. If `kept`, it is the original less any location, and `message` says why."""
 
     data: bytes = field(repr=False)
     format: str

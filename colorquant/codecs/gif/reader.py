@@ -10,19 +10,22 @@ from functools import partial
 
 import numpy as np
 
-from colorquant.arrays import PackedRGBA, packed
+from colorquant.arrays import Bytes, PackedRGBA, packed, without_hidden_color
 from colorquant.codecs.formats import GIF, Format
 from colorquant.codecs.layers import Disposal, Layer, played
-from colorquant.codecs.metadata import CREDITS, Metadata
+from colorquant.codecs.metadata import MAX_TEXT, Metadata, Part
 from colorquant.codecs.source import DecodeSettings, Source, SourceInfo
+from colorquant.codecs.tags import CREDITS, as_text
 from colorquant.color.indices import expanded
 from colorquant.errors import ColorquantError
 
-IMAGE, CONTROL, COMMENT, APPLICATION = 0x2C, 0xF9, 0xFE, 0xFF
+EXTENSION, IMAGE, TRAILER = 0x21, 0x2C, 0x3B
+PLAIN_TEXT, CONTROL, COMMENT, APPLICATION = 0x01, 0xF9, 0xFE, 0xFF
 XMP_HEADER = b"\x0bXMP DataXMP"
 # XMP is stored raw. This ramp leads a reader that takes it for sub-blocks to the end of the block.
 XMP_TRAILER = bytes([1, *range(255, -1, -1), 0])
 
+_LOOPS = (b"NETSCAPE2.0\3\1", b"ANIMEXTS1.0\3\1")
 _DISPOSALS: dict[int, Disposal] = {2: "clear", 3: "restore", 4: "restore"}
 
 
@@ -30,18 +33,26 @@ def _table_bytes(flags: int) -> int:
     return 6 << (flags & 7) if flags & 0x80 else 0
 
 
+def header_of(data: bytes) -> bytes:
+    """All that comes before the blocks."""
+    return data[: 13 + _table_bytes(data[10])]
+
+
 def blocks(data: bytes) -> Iterator[tuple[int, memoryview]]:
-    """Yield the label and the bytes of each extension and image."""
+    """Yield the label and the bytes of each extension and image, and then TRAILER with what follows the end."""
     view = memoryview(data)
     try:
-        at = 13 + _table_bytes(data[10])
-        while at != len(data) and data[at] != 0x3B:
-            if data[at] not in (IMAGE, 0x21):
-                if data[at]:
-                    raise ColorquantError("the GIF is corrupt: it has an unknown block")
+        at = len(header_of(data))
+        while at != len(data):
+            if data[at] == 0:
                 at += 1
                 continue
+            if data[at] not in (IMAGE, EXTENSION):  # browsers take anything else for the end
+                yield TRAILER, view[at + 1 if data[at] == TRAILER else at :]
+                return
             label, start = (IMAGE, at + 1) if data[at] == IMAGE else (data[at + 1], at + 2)
+            if data[at] == EXTENSION and label in (IMAGE, TRAILER):
+                raise ColorquantError("the GIF is corrupt: it has an unknown block")
             at = start + 10 + _table_bytes(data[start + 8]) if label == IMAGE else start
             while data[at]:
                 at += data[at] + 1
@@ -59,31 +70,57 @@ def joined(body: memoryview) -> bytes:
     return b"".join(parts)
 
 
-def _decode(body: memoryview, shared_table: bytes, transparent: int | None) -> PackedRGBA:
+def _table(body: memoryview, shared_table: bytes, transparent: int | None) -> PackedRGBA:
+    """An image's colors. An index past them is opaque black."""
+    table = np.frombuffer(bytes(body[9 : 9 + _table_bytes(body[8])]) or shared_table, np.uint8).reshape(-1, 3)
+    colors = np.zeros((256, 4), np.uint8)
+    colors[: len(table), :3], colors[:, 3] = table, 255
+    if transparent is not None:
+        colors[transparent, 3] = 0
+    return packed(colors)
+
+
+def _indices(body: memoryview) -> Bytes:
     from PIL import Image
 
     from colorquant.codecs.pillow import decoding
 
     width, height, flags = struct.unpack_from("<4xHHB", body)
     start = 9 + _table_bytes(flags)
-    table = np.frombuffer(bytes(body[9:start]) or shared_table, np.uint8).reshape(-1, 3)
-    colors = np.zeros((256, 4), np.uint8)
-    colors[: len(table), :3], colors[:, 3] = table, 255
-    if transparent is not None:
-        colors[transparent] = 0
     if not (width and height):
-        return np.zeros((0, 0), np.uint32)
+        return np.zeros((0, 0), np.uint8)
     with decoding(GIF):
         image = Image.frombytes("L", (width, height), bytes(body[start + 1 :]), "gif", body[start], flags >> 6 & 1, -1)
-    return expanded(np.asarray(image), packed(colors))
+    return np.asarray(image)
 
 
-def _text(comment: bytes) -> tuple[str, str]:
-    text = comment.decode("utf-8", "replace").replace("\0", " ")
-    keyword, _, value = text.partition(": ")
-    if keyword in CREDITS:
-        return keyword, value
-    return "colorquant" if text.startswith("colorquant ") else "Comment", text
+def _decode(body: memoryview, shared_table: bytes, transparent: int | None) -> PackedRGBA:
+    return expanded(_indices(body), without_hidden_color(_table(body, shared_table, transparent)))
+
+
+def _metadata(found: list[tuple[int, memoryview]]) -> Metadata:
+    text, parts, oversized, xmp, room = [], [], [], b"", MAX_TEXT
+    for label, body in found:
+        if label in (IMAGE, CONTROL, PLAIN_TEXT) or not body or (label == APPLICATION and bytes(body[1:14]) in _LOOPS):
+            continue
+        stored = bytes([EXTENSION, label]) + body
+        if label == TRAILER:
+            parts.append(Part("trailer", bytes(body)))
+        elif label == APPLICATION and body[:12] == XMP_HEADER:
+            xmp = bytes(body[12:]).removesuffix(XMP_TRAILER)
+            parts.append(Part("xmp", stored))
+        elif label != COMMENT:
+            parts.append(Part("other", stored))
+        elif not (comment := as_text(joined(body)).replace("\0", " ")).startswith("colorquant "):
+            keyword, _, value = comment.partition(": ")
+            keyword, value = (keyword, value) if keyword in CREDITS else ("Comment", comment)
+            parts.append(Part("text", stored, keyword=keyword))
+            if len(body) <= room:
+                text.append((keyword, value))
+                room -= len(body)
+            else:
+                oversized.append(keyword)
+    return Metadata(text=tuple(text), xmp=xmp, origin=GIF.name, parts=tuple(parts), oversized=tuple(oversized))
 
 
 def is_animated(data: bytes) -> bool:
@@ -97,29 +134,42 @@ def is_animated(data: bytes) -> bool:
 def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
     if len(data) < 13:
         raise ColorquantError("the GIF is truncated")
-    width, height, flags = struct.unpack_from("<HHB", data, 6)
-    table = data[13 : 13 + _table_bytes(flags)]
+    width, height = struct.unpack_from("<HH", data, 6)
+    table, found = header_of(data)[13:], list(blocks(data))
+    info = SourceInfo(format, _metadata(found))
     layers: list[Layer] = []
-    text, xmp, loop, control = [], b"", 1, (0, 0, 0)
-    for label, body in blocks(data):
+    loop, control = 1, (0, 0, 0)
+    for label, body in found:
         if label == CONTROL and len(body) >= 6:
             control = struct.unpack_from("<xBHB", body)
-        elif label == COMMENT:
-            text.append(_text(joined(body)))
-        elif label == APPLICATION and body[:12] == XMP_HEADER:
-            xmp = bytes(body[12:]).removesuffix(XMP_TRAILER)
-        elif label == APPLICATION and bytes(body[1:14]) == b"NETSCAPE2.0\3\1":
+        elif label == APPLICATION and bytes(body[1:14]) in _LOOPS:
             repeats = int.from_bytes(body[14:16], "little")
             loop = repeats + 1 if repeats else 0
+        elif label == PLAIN_TEXT:
+            info.stranded, control = "text that is drawn over the picture", (0, 0, 0)
         elif label == IMAGE:
             left, top, across, down = struct.unpack_from("<4H", body)
-            if not layers:  # browsers enlarge a screen that is too small for the first frame
+            if not layers and (across > width or down > height):  # browsers enlarge the screen only then
                 width, height = max(width, left + across), max(height, top + down)
             settings.admit(max(width, across), max(height, down), len(layers) + 1)
-            mode, delay, transparent = control
-            decode = partial(_decode, body, table, transparent if mode & 1 else None)
+            mode, delay, index = control
+            transparent = index if mode & 1 else None
+            if settings.inspect and not layers:
+                size = (_table_bytes(body[8]) or len(table)) // 3
+                info.table = _table(body, table, transparent)[: max(size, (transparent or 0) + 1)]
+                alone = sum(label == IMAGE for label, _ in found) == 1 and (left, top, across, down) == (
+                    0,
+                    0,
+                    width,
+                    height,
+                )
+                if alone and (indices := _indices(body)).max() < len(info.table):
+                    info.indices = indices
+            decode = partial(_decode, body, table, transparent)
             layers.append(Layer(left, top, decode, True, _DISPOSALS.get(mode >> 2 & 7, "keep"), 10.0 * delay))
             control = (0, 0, 0)
     if not layers:
         raise ColorquantError("the GIF is truncated: it holds no image")
-    return played((height, width), layers, loop, SourceInfo(format, Metadata(text=tuple(text), xmp=xmp)))
+    if found[-1][0] != TRAILER and (len(layers) > 1 or found[-1][0] != IMAGE or loop != 1):
+        raise ColorquantError("the GIF is truncated: it stops between two frames")
+    return played((height, width), layers, loop, info)

@@ -150,14 +150,16 @@ class GifWriter:
         if self._timing and self._timing.loop != 1:
             repeats = min(max(self._timing.loop - 1, 0), 65535)
             extensions.append((APPLICATION, b"\x0bNETSCAPE2.0\3\1" + repeats.to_bytes(2, "little") + b"\0"))
-        for keyword, text in settings.metadata.text:
+        metadata = settings.metadata.for_format(GIF.name)
+        for keyword, text in metadata.text:
             comment = text if keyword == "Comment" else f"{keyword}: {text}"
             extensions.append((COMMENT, _sub_blocks(comment.encode())))
-        if settings.metadata.xmp:
-            extensions.append((APPLICATION, XMP_HEADER + settings.metadata.xmp.replace(b"\0", b"") + XMP_TRAILER))
+        if metadata.xmp:
+            extensions.append((APPLICATION, XMP_HEADER + metadata.xmp.replace(b"\0", b"") + XMP_TRAILER))
         extensions.append((COMMENT, _sub_blocks(self._checksum.marker(settings))))
         labeled = (bytes([_EXTENSION, label]) + body for label, body in extensions)
-        return b"".join([header, table, *labeled, *self._images, b";"])
+        carried = metadata.stored("text", "xmp", "other")
+        return b"".join([header, table, *labeled, *carried, *self._images, b";", *metadata.stored("trailer")])
 
 
 def _unused_index(indices: Bytes) -> int:

@@ -7,12 +7,13 @@ import deflate
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Bytes, PackedRGBA, is_opaque, unpacked
+from colorquant.arrays import Bytes, PackedRGBA, is_opaque, unpacked, without_hidden_color
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames
-from colorquant.codecs.marker import Checksum
+from colorquant.codecs.marker import Checksum, marker_for
 from colorquant.codecs.patches import patches, with_transparent
 from colorquant.codecs.png import zlib_stream
-from colorquant.codecs.png.chunks import SIGNATURE, chunk, metadata_chunks, read_chunks
+from colorquant.codecs.png.chunks import SIGNATURE, chunk, read_chunks
+from colorquant.codecs.png.metadata import metadata_chunks
 from colorquant.color.indices import expanded
 from colorquant.kernels import png_filters
 
@@ -56,12 +57,17 @@ def _level(size: int, depth: int, settings: EncodeSettings, smooth: bool) -> int
     return effort.thorough_deflate
 
 
-def _pixel_data(samples: Bytes, depth: int, step: int, settings: EncodeSettings, smooth: bool = False) -> bytes:
+def _rows(samples: Bytes, depth: int) -> Bytes:
     rows = np.ascontiguousarray(samples).reshape(len(samples), -1)
-    if depth < 8:
-        narrow = np.empty((len(rows), (rows.shape[1] * depth + 7) // 8), np.uint8)
-        png_filters.pack_bits(rows, depth, narrow)
-        rows = narrow
+    if depth >= 8:
+        return rows
+    narrow = np.empty((len(rows), (rows.shape[1] * depth + 7) // 8), np.uint8)
+    png_filters.pack_bits(rows, depth, narrow)
+    return narrow
+
+
+def _pixel_data(samples: Bytes, depth: int, step: int, settings: EncodeSettings, smooth: bool = False) -> bytes:
+    rows = _rows(samples, depth)
     kind = _NONE
     if smooth:
         kind = _best_filter(rows, (_NONE, _SUB, _UP, _PAETH, _ADAPTIVE), step)
@@ -75,6 +81,16 @@ def _pixel_data(samples: Bytes, depth: int, step: int, settings: EncodeSettings,
     return zlib_stream.compress(_filtered(rows, kind, step), _level(rows.size, depth, settings, smooth))
 
 
+def smallest_pixel_data(samples: Bytes, depth: int, step: int, settings: EncodeSettings) -> bytes:
+    """For samples of any kind, with the filter that suits them, at the thorough level."""
+    rows = _rows(samples, depth)
+    kinds = (_NONE, _best_filter(rows, (_SUB, _UP, _PAETH, _ADAPTIVE), step))
+    filtered = min(
+        (_filtered(rows, kind, step) for kind in kinds), key=lambda lines: len(zlib_stream.compress(lines, 4))
+    )
+    return zlib_stream.compress(filtered, _level(rows.size, depth, settings._replace(graphic=True), smooth=False))
+
+
 def _palette_chunks(colors: PackedRGBA) -> list[bytes]:
     entries = unpacked(colors)
     transparency = entries[:, 3].tobytes().rstrip(b"\xff")
@@ -84,19 +100,51 @@ def _palette_chunks(colors: PackedRGBA) -> list[bytes]:
     ]
 
 
-def _file(
-    shape: tuple[int, ...], depth: int, kind: int, chunks: list[bytes], checksum: Checksum, settings: EncodeSettings
+def assembled(
+    header: bytes,
+    palette: list[bytes],
+    body: list[bytes],
+    checksum: int,
+    settings: EncodeSettings,
+    same_samples: bool = False,
 ) -> bytes:
-    header = chunk(b"IHDR", struct.pack(">IIBB3x", shape[1], shape[0], depth, kind))
-    marker = chunk(b"tEXt", checksum.marker(settings, b"\0"))
-    return b"".join([SIGNATURE, header, marker, *metadata_chunks(settings.metadata), *chunks, chunk(b"IEND")])
+    """The whole file, with its metadata and its marker."""
+    first, second, last, trailer = metadata_chunks(settings.metadata, header[9] in (GRAY, GRAY_ALPHA), same_samples)
+    marker = chunk(b"tEXt", marker_for(checksum, settings, b"\0"))
+    chunks = [chunk(b"IHDR", header), marker, *first, *palette, *second, *body, *last, chunk(b"IEND")]
+    return b"".join([SIGNATURE, *chunks, *trailer])
+
+
+def _file(
+    shape: tuple[int, ...],
+    depth: int,
+    kind: int,
+    colors: PackedRGBA | None,
+    body: list[bytes],
+    checksum: Checksum,
+    settings: EncodeSettings,
+) -> bytes:
+    background = settings.metadata.background
+    if background and colors is not None:
+        gaps = np.abs(unpacked(colors)[:, :3] - np.array(background)).sum(axis=1)
+        if gaps.min() and len(colors) < 1 << depth:
+            colors, gaps = (
+                np.append(colors, np.uint32(int.from_bytes([*background, 255], "little"))),
+                np.append(gaps, 0),
+            )
+        body = [chunk(b"bKGD", bytes([gaps.argmin()])), *body]
+    elif background:
+        levels = background if kind & RGB else [sum(background) // 3 >> (8 - depth)]
+        body = [chunk(b"bKGD", struct.pack(f">{len(levels)}H", *levels)), *body]
+    header = struct.pack(">IIBB3x", shape[1], shape[0], depth, kind)
+    return assembled(header, [] if colors is None else _palette_chunks(colors), body, checksum.value, settings)
 
 
 def _encode_still(indices: Bytes, colors: PackedRGBA, settings: EncodeSettings) -> bytes:
     depth, checksum = bit_depth(len(colors)), Checksum()
     checksum.add_indexed(indices, colors)
-    chunks = [*_palette_chunks(colors), chunk(b"IDAT", _pixel_data(indices, depth, 1, settings))]
-    return _file(indices.shape, depth, INDEXED, chunks, checksum, settings)
+    body = [chunk(b"IDAT", _pixel_data(indices, depth, 1, settings))]
+    return _file(indices.shape, depth, INDEXED, colors, body, checksum, settings)
 
 
 def _is_gray(colors: PackedRGBA) -> bool:
@@ -105,18 +153,18 @@ def _is_gray(colors: PackedRGBA) -> bool:
 
 def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     """Without a palette, in the narrowest color type that loses nothing."""
-    gray = all(_is_gray(pixels[rows]) for rows in threads.bands(pixels.shape))
+    gray = not settings.metadata.profile and all(_is_gray(pixels[rows]) for rows in threads.bands(pixels.shape))
     translucent = not is_opaque(pixels)
     kind = (GRAY if gray else RGB) | (GRAY_ALPHA if translucent else 0)
     channels = {GRAY: np.s_[:1], GRAY_ALPHA: np.s_[::3], RGB: np.s_[:3], RGBA: np.s_[:]}[kind]
     samples, depth = unpacked(pixels)[..., channels], 8
-    if kind == GRAY:
+    if kind == GRAY and not settings.gray:
         depth = next((bits for bits in (1, 2, 4) if not (samples % (255 // (2**bits - 1))).any()), 8)
         samples = samples >> np.uint8(8 - depth)
     checksum = Checksum()
-    checksum.add(pixels)
+    checksum.add(without_hidden_color(pixels) if translucent else pixels)
     data = _pixel_data(samples, depth, samples.shape[2], settings, smooth=True)
-    return _file(pixels.shape, depth, kind, [chunk(b"IDAT", data)], checksum, settings)
+    return _file(pixels.shape, depth, kind, None, [chunk(b"IDAT", data)], checksum, settings)
 
 
 def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
@@ -128,7 +176,6 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     colors, checksum = with_transparent(indexed.colors), Checksum()
     depth = 8  # ffmpeg misplaces frames of fewer bits
     chunks = [chunk(b"acTL", struct.pack(">II", len(indexed.timing.durations), min(indexed.timing.loop, 2**31 - 1)))]
-    chunks += _palette_chunks(colors)
     shape: tuple[int, ...] = ()
     for number, (patch, duration) in enumerate(
         zip(patches(indexed, colors, checksum), indexed.timing.durations, strict=True)
@@ -144,11 +191,21 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
             chunk(b"fdAT", (2 * number).to_bytes(4) + data) if number else chunk(b"IDAT", data),
         ]
         shape = shape or patch.indices.shape
-    return _file(shape, depth, INDEXED, chunks, checksum, settings)
+    return _file(shape, depth, INDEXED, colors, chunks, checksum, settings)
+
+
+def _encode_gray(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
+    """Levels that were chosen as indices are, so that they repeat, which a filter is likely to hide."""
+    checksum = Checksum()
+    checksum.add(pixels)
+    data = smallest_pixel_data(unpacked(pixels)[..., 0], 8, 1, settings)
+    return _file(pixels.shape, 8, GRAY, None, [chunk(b"IDAT", data)], checksum, settings)
 
 
 def encode_smallest(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     """A palette takes up to 4 bytes a color, which a small or a gray picture can be better off without."""
+    if settings.gray and not indexed.timing and _is_gray(indexed.colors) and is_opaque(indexed.colors):
+        return _encode_gray(expanded(next(indexed.frames()), indexed.colors), settings)
     data = encode_indexed(indexed, settings)
     if indexed.timing or not (_is_gray(indexed.colors) or len(data) < 12 * len(indexed.colors) + 200):
         return data

@@ -1,0 +1,63 @@
+"""Decode JPEG through Pillow, and tell a file that was cut short from one that only lacks its end marker."""
+
+import math
+
+from PIL import Image
+
+from colorquant.codecs import pillow
+from colorquant.codecs.formats import JPEG, Format
+from colorquant.codecs.jpeg.segments import END, EOI, Segment, parts_of, read_segments
+from colorquant.codecs.metadata import Metadata
+from colorquant.codecs.source import DecodeSettings, Draft, Source, SourceInfo
+from colorquant.errors import ColorquantError
+
+_LOSSLESS_FRAMES = (0xC3, 0xC7, 0xCB, 0xCF)  # libjpeg cannot scale these
+_PICTURE_LIST = 0xB002
+_FILLER = bytes(range(1, 255))
+
+
+def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
+    segments = list(read_segments(data))
+    image, area = _loaded(data, segments, settings)
+    metadata = Metadata(origin=format.name, parts=parts_of(data, segments))
+    info = SourceInfo(format, metadata, reduction=area / (image.width * image.height))
+    pictures = getattr(image, "mpinfo", {}).get(_PICTURE_LIST, [])[1:]
+    previews = sum("Thumbnail" in picture["Attribute"]["MPType"] for picture in pictures)
+    if len(pictures) > previews or b"hdrgm:Version" in image.info.get("xmp", b""):
+        info.leave_out("a gain map or a second picture")
+    return pillow.adopt(image, settings, info)
+
+
+def check_whole(data: bytes, settings: DecodeSettings) -> None:
+    """Raise if it is truncated, corrupt or too large, for the least work."""
+    _loaded(data, list(read_segments(data)), settings._replace(draft=Draft(1, settings.max_pixels)))
+
+
+def _loaded(data: bytes, segments: list[Segment], settings: DecodeSettings) -> tuple[Image.Image, int]:
+    """The image, and its area before any draft."""
+    ended = bool(segments) and segments[-1].code == EOI
+    image = pillow.opened(data if ended else data + END, JPEG, settings)
+    area = image.width * image.height
+    with pillow.decoding(JPEG):
+        if settings.draft and not any(found.code in _LOSSLESS_FRAMES for found in segments):
+            image.draft(None, _size_over(image, settings.draft.decoded_pixels))
+        image.load()
+        # Where the data ends early, libjpeg goes on in mid-gray and tells Pillow nothing.
+        corner = image.crop((image.width - 1, image.height - 1, image.width, image.height)).tobytes()
+        suspect = not ended or set(corner) <= {127, 128}
+        if suspect and _wants_more(data[: segments[-1].end - len(END)] if ended else data, settings):
+            raise ColorquantError("the JPEG is truncated")
+        if settings.draft and (size := _size_over(image, settings.draft.kept_pixels)) != image.size:
+            image = image.resize(size, Image.Resampling.NEAREST)
+    return image, area
+
+
+def _wants_more(unended: bytes, settings: DecodeSettings) -> bool:
+    """A whole picture is the same whatever follows its coded data."""
+    plain, filled = (pillow.opened(unended + more + END, JPEG, settings).tobytes() for more in (b"", _FILLER))
+    return plain != filled
+
+
+def _size_over(image: Image.Image, pixels: int) -> tuple[int, int]:
+    step = max(1, math.isqrt(image.width * image.height // pixels))
+    return max(1, image.width // step), max(1, image.height // step)

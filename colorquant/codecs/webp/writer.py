@@ -1,0 +1,58 @@
+"""Write lossless WebP. Pillow's libwebp codes each picture; the container is made here, so that frames stream."""
+
+import io
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from colorquant.arrays import PackedRGBA, is_opaque, without_hidden_color
+from colorquant.codecs.formats import WEBP
+from colorquant.codecs.frames import CoderEffort, EncodeSettings, IndexedFrames
+from colorquant.codecs.marker import Checksum
+from colorquant.codecs.patches import patches, with_transparent
+from colorquant.codecs.webp.chunks import ALPHA, ANIMATION, MARKER, chunk, read_chunks, triples, wrap
+from colorquant.color.indices import expanded
+
+
+def marker_payloads(data: bytes) -> Iterator[bytes]:
+    return (body for kind, body in read_chunks(data) if kind == MARKER)
+
+
+def _bitstream(pixels: PackedRGBA, effort: CoderEffort) -> bytes:
+    from PIL import Image
+
+    WEBP.check_size(pixels.shape)
+    file = io.BytesIO()
+    image = Image.frombuffer("RGBA", pixels.shape[::-1], pixels, "raw", "RGBA", 0, 1)
+    # Without `exact`, libwebp gives transparent pixels colors of its own choice, which can overflow the palette.
+    image.save(file, "WEBP", lossless=True, exact=True, method=effort.webp_method, quality=effort.webp_effort)
+    return chunk(b"VP8L", dict(read_chunks(file.getvalue()))[b"VP8L"])
+
+
+def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
+    checksum = Checksum()
+    checksum.add(without_hidden_color(pixels))
+    flags = 0 if is_opaque(pixels) else ALPHA
+    return wrap(
+        pixels.shape, flags, [_bitstream(pixels, settings.effort)], settings.metadata, checksum.marker(settings)
+    )
+
+
+def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
+    colors = without_hidden_color(indexed.colors)
+    if indexed.timing is None:
+        return encode_pixels(expanded(next(indexed.frames()), colors), settings)
+    colors, checksum = with_transparent(colors), Checksum()
+    durations = np.diff(np.rint(np.cumsum(indexed.timing.durations)), prepend=0).astype(int).tolist()  # with no drift
+    chunks = [chunk(b"ANIM", struct.pack("<IH", 0, min(indexed.timing.loop, 65535)))]
+    shape: tuple[int, ...] = ()
+    for patch, duration in zip(patches(indexed, colors, checksum, for_webp=True), durations, strict=True):
+        height, width = patch.indices.shape
+        place = triples(patch.left // 2, patch.top // 2, width - 1, height - 1, duration)
+        picture = _bitstream(expanded(patch.indices, colors), settings.effort)
+        chunks.append(chunk(b"ANMF", place + bytes([2 * (not patch.blend) + patch.dispose]) + picture))
+        shape = shape or (height, width)
+    return wrap(
+        shape, ANIMATION | (0 if is_opaque(colors) else ALPHA), chunks, settings.metadata, checksum.marker(settings)
+    )

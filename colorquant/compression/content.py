@@ -1,0 +1,64 @@
+"""Tell data from pictures. Programs read the numbers of such a file, so the score says nothing about it."""
+
+import numpy as np
+
+from colorquant.arrays import OPAQUE, TRANSPARENT, PackedRGBA, has_soft_alpha, is_opaque
+from colorquant.codecs.source import Source
+
+_SAMPLE_PIXELS = 1 << 16
+_MOST_LABELS = 256
+# The share of a typical value's pixels that lie inside an area. Antialiasing, dither and texture have few.
+_GRAY_LABELS, _COLOR_LABELS = 0.5, 0.85
+_DARK = 32  # levels under this all look black
+_HIDDEN_DETAIL = 16  # times the visible pixels; what editors leave under an icon is far less
+_GUIDES = (TRANSPARENT, OPAQUE, OPAQUE | 0xFF)  # none, black and red
+
+
+def is_nine_patch(source: Source) -> bool:
+    """Android's stretchable picture, whose outermost pixels are guides."""
+    if source.info.name.lower().endswith(".9.png"):
+        return True
+    if source.timing or min(source.shape) < 3:
+        return False
+    pixels = source.pixels
+    if pixels[0, 0] or pixels[0, -1] or pixels[-1, 0] or pixels[-1, -1] or not (pixels[0].any() and pixels[:, 0].any()):
+        return False
+    return bool(np.isin(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), _GUIDES).all())
+
+
+def is_label_map(source: Source) -> bool:
+    """Flat areas of few values with hard edges, or gray values that are all too dark to be meant for the eye."""
+    if source.timing:
+        return False
+    step = max(1, min(source.pixels.size // _SAMPLE_PIXELS, len(source.pixels) // 16))
+    rows, below = source.pixels[:-1:step], source.pixels[1::step]
+    if rows.size == 0 or has_soft_alpha(rows):
+        return False
+    gray = is_opaque(rows) and not ((rows ^ rows >> 8) & 0xFFFF).any()
+    if gray and rows.max() & 0xFF < _DARK:
+        return True
+    values, least = rows[:, :-1], _GRAY_LABELS if gray else _COLOR_LABELS
+    inside = (values == rows[:, 1:]) & (values == below[:, :-1])
+    if np.count_nonzero(inside) <= least * inside.size:
+        return False
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) > _MOST_LABELS:
+        return False
+    on_edges = np.bincount(np.searchsorted(distinct, values[~inside]), minlength=len(distinct))
+    return bool(np.median(1 - on_edges / counts) >= least)
+
+
+def unseen_content(source: Source) -> str | None:
+    """What the file is for, if that is not in the pixels that the stages get."""
+    info = source.info
+    if source.timing:
+        return None
+    if info.deep and (info.gray or int((source.pixels & 0xE0E0E0).max()) == 0):
+        return "measurements of more than 8 bits, as in a depth map"
+    if info.hidden is not None and _changes(info.hidden) > _HIDDEN_DETAIL * np.count_nonzero(source.pixels):
+        return "a picture under its transparent pixels"
+    return None
+
+
+def _changes(pixels: PackedRGBA) -> int:
+    return int(np.count_nonzero(pixels[:, 1:] != pixels[:, :-1]) + np.count_nonzero(pixels[1:, 0] != pixels[:-1, 0]))
