@@ -1,6 +1,7 @@
 """Paths as users give them."""
 
 import os
+import unicodedata
 from typing import TypeAlias
 
 from colorquant.errors import ColorquantError
@@ -24,3 +25,8 @@ def extension(name: str) -> str:
 def with_slashes(path: str) -> str:
     """As every system but Windows spells it."""
     return path.replace(os.sep, "/")
+
+
+def folded(path: str) -> str:
+    """Equal for names that some file system takes as the same."""
+    return unicodedata.normalize("NFC", path).casefold()

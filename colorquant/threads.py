@@ -4,13 +4,13 @@ Work is cut into pieces that do not depend on the number of cores, so results ne
 images of a run draw on one `Cores`, so threads across files and inside them do not oversubscribe.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import TypeVar
+
+from colorquant.machine import usable_cores
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -24,11 +24,16 @@ class Cancelled(BaseException):
     """The run that this work belongs to was stopped."""
 
 
-class Cores:
-    """The cores that one run may keep busy."""
+class TooLarge(BaseException):
+    """The image belongs where there are cores to share, and memory is counted."""
 
-    def __init__(self, count: int | None = None) -> None:
+
+class Cores:
+    """The cores that one run may keep busy. With `most_pixels`, a larger image raises `TooLarge` before decoding."""
+
+    def __init__(self, count: int | None = None, most_pixels: int | None = None) -> None:
         self.count = count or usable_cores()
+        self.most_pixels = most_pixels
         self.idle = threading.Semaphore(self.count)
         self.cancelled = False
         self.pixels = 0
@@ -52,17 +57,13 @@ class Cores:
                     self.room.notify_all()
 
 
-@dataclass
 class _Seat:
-    cores: Cores
-    pixels: int = 0
+    def __init__(self, cores: Cores) -> None:
+        self.cores = cores
+        self.pixels = 0
 
 
 _current: ContextVar[_Seat | None] = ContextVar("seat", default=None)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def check_cancelled() -> None:
@@ -76,6 +77,8 @@ def reserve(pixels: int) -> None:
     if seat is None or seat.pixels:
         return
     cores = seat.cores
+    if cores.most_pixels and pixels > cores.most_pixels:
+        raise TooLarge
     cores.idle.release()
     with cores.room:
         cores.room.wait_for(lambda: not cores.pixels or cores.pixels + pixels <= PIXELS_IN_FLIGHT)

@@ -72,9 +72,9 @@ def put(path, pixels=None, **settings):
 
 
 def tree(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
-    }
+    """The bytes of every file but the records."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".colorquant")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def png_chunk(kind, body):

@@ -107,7 +107,7 @@ def test_a_second_run_changes_nothing(command, here, flags):
     results = tree("out" if "-o" in flags else "in")
     assert status == 0 and results.keys() == originals.keys() and results["d.jpg"] == originals["d.jpg"]
     assert all(len(results[name]) < len(originals[name]) for name in ("a.png", "b.gif", "c.webp"))
-    assert ("would convert 1 file" in out) == ("-o" in flags)
+    assert "--colors" not in out
     assert "written" not in command("in", *flags)[1] and tree(here) == first
 
 

@@ -1,16 +1,47 @@
 """Read inputs, and write outputs by the rules for files that are in the way."""
 
+import errno
 import os
+import stat
 import sys
-from typing import NamedTuple
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from typing import Literal, NamedTuple
 
 from colorquant import atomic, threads
-from colorquant.batch.outcome import Status
+from colorquant.batch.record import Entry, Journal, Record, digest
 from colorquant.batch.walking import STREAM
+from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.encoding import valid_marker
 from colorquant.codecs.source import DecodeSettings
 from colorquant.errors import ColorquantError, cause
+from colorquant.machine import is_closed_pipe
 from colorquant.options import Options
+
+Delivery = Literal["written", "replaced", "unchanged"]
+
+_COARSEST_FILE_CLOCK = 2.0  # seconds, on FAT
+_ATTEMPTS = 5
+_CHANGED = "it was changed or moved during the run"
+_ANOTHERS = "it would lose its owner or group"
+
+
+class Spared(ColorquantError):
+    """An input is left as it is, in place."""
+
+
+class _Overtaken(Exception):
+    """Someone else wrote the file after it was looked at."""
+
+
+class Registration(NamedTuple):
+    """An output's part in a record."""
+
+    record_folder: str
+    entry: Entry
+    earlier: tuple[Entry, ...]
 
 
 class Files(NamedTuple):
@@ -19,10 +50,11 @@ class Files(NamedTuple):
     options: Options
     home: str  # what relative paths start from, since a remote worker has its own idea
     token: str  # names the run's temporary files
+    began: float
 
     @classmethod
     def here(cls, options: Options) -> "Files":
-        return cls(options, os.getcwd(), os.urandom(6).hex())
+        return cls(options, os.getcwd(), os.urandom(6).hex(), time.time())
 
     def _at(self, path: str) -> str:
         return os.path.join(self.home, path)
@@ -33,40 +65,156 @@ class Files(NamedTuple):
         with open(self._at(path), "rb", buffering=0) as file:
             return file.readall()
 
-    def deliver(self, data: bytes, path: str, source: str | None) -> Status:
-        """Write what was made from the image `source`. Without one, any other file in the way needs `force`."""
-        if path == STREAM:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
-            return "written"
+    def is_copy(self, data: bytes, source: str) -> bool:
+        """Whether `data` is what keeping `source` gives, with or without its location."""
+        if source == STREAM or not os.path.isfile(self._at(source)):
+            return False
+        original = self.read(source)
+        with suppress(ColorquantError):
+            return data == original or data == safe_copy(original, source, self._decoding, keep_metadata=False)
+        return False
+
+    @property
+    def _decoding(self) -> DecodeSettings:
+        return DecodeSettings(self.options.max_pixels)
+
+    def replace_input(self, data: bytes, path: str, original: bytes) -> Delivery:
+        """Only if it is still the `original` that was read, and ours to write."""
         target = self._at(path)
-        try:
-            if not os.path.isfile(target):
-                os.makedirs(os.path.dirname(target), exist_ok=True)
-            elif (old := self.read(path)) == data:
+        with _writing(path):
+            seen = atomic.status_of(target)
+            if seen is None or not stat.S_ISREG(seen.st_mode) or self.read(path) != original:
+                raise Spared(_CHANGED)
+            if data == original:
                 return "unchanged"
-            elif source is None and not self.options.force:
-                raise ColorquantError(f"{path} exists; `force` replaces it")
-            elif source is not None and not (self.options.in_place and path == source):
-                self._check_replaceable(old, path, source)
-            threads.check_cancelled()
-            atomic.write(target, data, self.token)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise ColorquantError(f"cannot write {path}: {cause(error)}") from error
+            if sys.platform != "win32" and os.geteuid() not in (0, seen.st_uid):
+                raise Spared(_ANOTHERS)
+            if not (seen.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
+                raise Spared("it is read-only")
+            try:
+                self._write(data, target, seen, require_owner=True)
+            except _Overtaken:
+                raise Spared(_CHANGED) from None
+            except atomic.OwnerNotKept:
+                raise Spared(_ANOTHERS) from None
         return "written"
 
-    def _check_replaceable(self, old: bytes, path: str, source: str) -> None:
-        if source != STREAM and os.path.samefile(self._at(source), self._at(path)):
-            raise ColorquantError(f"{path} is the input, and only `in_place` replaces that")
-        if self.options.force or (source != STREAM and old == self.read(source)):
-            return
-        marker = valid_marker(old, DecodeSettings(self.options.max_pixels))
+    def deliver(self, data: bytes, path: str, source: str | None, registration: Registration | None = None) -> Delivery:
+        """Write what was made from the image `source`. Without one, any other file in the way needs `force`."""
+        with _writing(path):
+            if path == STREAM:
+                if not self.options.dry_run:
+                    sys.stdout.buffer.write(data)
+                    sys.stdout.buffer.flush()
+                return "written"
+            for _ in range(_ATTEMPTS):
+                with suppress(_Overtaken):
+                    return self._deliver(data, path, source, registration)
+        raise ColorquantError(f"cannot write {path}: something else keeps writing it")
+
+    def _deliver(self, data: bytes, path: str, source: str | None, registration: Registration | None) -> Delivery:
+        target = self._at(path)
+        seen = atomic.status_of(target)
+        in_the_way = seen is not None and stat.S_ISREG(seen.st_mode)
+        if seen and in_the_way:
+            old = self.read(path)
+            if old == data:
+                if registration and not self.options.dry_run:
+                    with self._committing(target, seen, registration):
+                        pass
+                return "unchanged"
+            if source not in (None, STREAM) and _is_same_file(self._at(source), seen):
+                raise ColorquantError(f"{path} is the input, and only `in_place` replaces that")
+            if not self.options.force and (objection := self._objection(old, seen, source, registration)):
+                raise ColorquantError(f"{path} {objection}; `force` replaces it")
+        origin = None if source in (None, STREAM) else atomic.status_of(self._at(source))
+        if origin and not stat.S_ISREG(origin.st_mode):
+            origin = None
+        self._write(data, target, seen, origin, registration)
+        return "replaced" if in_the_way else "written"
+
+    def _objection(
+        self, old: bytes, seen: os.stat_result, source: str | None, registration: Registration | None
+    ) -> str | None:
+        """Why a file in the way may not be replaced. The record decides, and without one the marker."""
+        if source is None:
+            return "exists"
+        edited = False
+        if registration:
+            record_folder, new, entries = registration
+            if seen.st_mtime > self.began - _COARSEST_FILE_CLOCK:  # perhaps another run's, unknown when this began
+                entries += tuple(Record(self._at(record_folder)).entries_named(new.name))
+            old_digest = digest(old)
+            if sources := [entry.source for entry in entries if entry.output == old_digest]:
+                return None if sources[-1] == new.source else "exists and was made from another source"
+            edited = any(entry.name == new.name for entry in entries)
+        if self.is_copy(old, source):
+            return None
+        if edited:
+            return "exists and was edited after it was made"
+        marker = valid_marker(old, self._decoding)
         if marker is None:
-            story = "is an original, a copy of one, or an edited result"
-        elif marker.in_place:
-            story = "was written in place, so it may be the only copy"
-        else:
+            return "exists and is an original, a copy of one, or an edited result"
+        return "exists and was written in place, so it may be the only copy" if marker.in_place else None
+
+    def _write(
+        self,
+        data: bytes,
+        target: str,
+        seen: os.stat_result | None,
+        origin: os.stat_result | None = None,
+        registration: Registration | None = None,
+        require_owner: bool = False,
+    ) -> None:
+        threads.check_cancelled()
+        if self.options.dry_run:
+            _check_writable(target, seen)
             return
-        raise ColorquantError(f"{path} exists and {story}; `force` replaces it")
+        if seen is None and not os.path.isdir(folder := os.path.dirname(target)):
+            os.makedirs(folder, exist_ok=True)
+        commit = partial(self._committing, target, seen, registration)
+        atomic.write(target, data, self.token, source=origin, require_owner=require_owner, commit=commit)
+
+    @contextmanager
+    def _committing(
+        self, target: str, seen: os.stat_result | None, registration: Registration | None
+    ) -> Iterator[None]:
+        record = registration and Record(self._at(registration.record_folder))
+        with record.journal() if record else nullcontext(Journal(None)) as journal:
+            if _version(atomic.status_of(target)) != _version(seen):
+                raise _Overtaken
+            if registration:
+                journal.add(registration.entry)
+            yield
+
+
+def _version(status: os.stat_result | None) -> tuple[int, ...] | None:
+    return None if status is None else (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _is_same_file(path: str, other: os.stat_result) -> bool:
+    status = atomic.status_of(path)
+    return status is not None and os.path.samestat(status, other)
+
+
+def _check_writable(target: str, seen: os.stat_result | None) -> None:
+    """Fail as writing would, where that can be told without trying."""
+    if seen and stat.S_ISDIR(seen.st_mode):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if seen and not stat.S_ISREG(seen.st_mode):
+        return
+    folder = os.path.dirname(os.path.realpath(target))
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    if not os.access(folder, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, BrokenPipeError) or (path == STREAM and is_closed_pipe(error)):
+            raise BrokenPipeError from error
+        raise ColorquantError(f"cannot write {path}: {cause(error)}") from error

@@ -25,6 +25,8 @@ class Task(NamedTuple):
     kept_at: str | None = None  # where a copy goes if the original is kept
     copy: bool = False  # keep it without trying: its format could not stay
     failure: str | None = None
+    spared: str | None = None  # why it is left alone in place
+    record_folder: str | None = None  # the output folder, if there is one
     long_output: str | None = None  # with the old extension before the new one, for when names collide
 
     def with_long_name(self) -> "Task":
@@ -39,6 +41,16 @@ def plot_paths(output: str, options: Options) -> dict[str, str]:
         return {}
     kinds = ["colorspace", "comparison", "elbow"] if options.colors == "auto" else ["colorspace", "comparison"]
     return {kind: f"{os.path.splitext(output)[0]}-{kind}.png" for kind in kinds}
+
+
+def output_paths(task: Task, options: Options) -> list[str]:
+    """Every file that the task may write."""
+    paths = []
+    if task.output and task.output != STREAM:
+        paths += [task.output, *plot_paths(task.output, options).values()]
+    if task.kept_at not in (None, task.output):
+        paths.append(task.kept_at)
+    return paths
 
 
 class Destination(NamedTuple):
@@ -82,6 +94,7 @@ class Namer:
         self._destination, self._options = destination, options
         count = options.colors or len(options.palette or ())
         self._suffix = "-min" if options.compressing else f"-{count}colors"
+        self._mirrors: dict[str, str] = {}
 
     def task(self, found: Found) -> Task:
         if found.failure:
@@ -90,12 +103,33 @@ class Namer:
             return self._in_place(found)
         if self._destination.file:
             return Task(found.path, self._destination.file, self._destination.format, self._destination.file)
-        if self._options.compressing and found.root is not None and self._destination.format is None:
-            path = os.path.join(self._folder(found), os.path.basename(found.path))  # so that links keep working
-            return Task(found.path, path, kept_at=path, copy=_is_read_only(found.format))
-        return self._renamed(found)
+        if self._keeps_its_name(found):
+            path = os.path.join(self._folder(found), os.path.basename(found.path))
+            task = Task(found.path, path, kept_at=path, copy=_is_read_only(found.format))
+        else:
+            task = self._renamed(found)
+        return task._replace(record_folder=self.mirror(found.root) if found.root else self._destination.folder)
+
+    def mirror(self, root: str) -> str:
+        """The output folder for a named one."""
+        if root not in self._mirrors:
+            home = root.rstrip(SEPARATORS) or os.sep
+            if os.path.basename(home) in ("", os.curdir, os.pardir):
+                home = os.path.abspath(root)
+            self._mirrors[root] = self._destination.folder or home + self._suffix
+        return self._mirrors[root]
+
+    def _keeps_its_name(self, found: Found) -> bool:
+        """In a folder, so that links keep working; and a drawing, which no `format` can convert."""
+        if not self._options.compressing:
+            return False
+        if found.format and found.format.vector:
+            return bool(found.root or self._destination.folder)
+        return found.root is not None and self._destination.format is None
 
     def _in_place(self, found: Found) -> Task:
+        if found.is_link:
+            return Task(found.path, spared="it is a link to a file that was not named")
         if found.format is None or found.format.writes(self._options.compressing):
             return Task(found.path, found.path, found.format)
         if self._options.compressing:
@@ -106,6 +140,8 @@ class Namer:
     def _renamed(self, found: Found) -> Task:
         """With the extension of the format that it gets, and with a suffix if it stays beside its input."""
         asked, compressing = self._destination.format, self._options.compressing
+        if found.format and found.format.vector:
+            asked = None
         format = asked or _default_format(found, compressing)
         folder, name = self._folder(found), os.path.basename(found.path)
         beside = found.root is None and self._destination.folder is None
@@ -125,9 +161,7 @@ class Namer:
         folder = os.path.dirname(found.path)
         if found.root is None:
             return self._destination.folder or folder
-        root = found.root.rstrip(SEPARATORS) or os.sep
-        home = os.path.abspath(root) if os.path.basename(root) in (".", "..") else root
-        return os.path.join(self._destination.folder or home + self._suffix, folder[len(root) :].lstrip(SEPARATORS))
+        return os.path.join(self.mirror(found.root), folder[len(found.root) :].lstrip(SEPARATORS))
 
 
 def _default_format(found: Found, compressing: bool) -> Format:

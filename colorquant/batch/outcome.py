@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from colorquant.errors import KeepReason
+
 Status = Literal["written", "unchanged", "kept", "failed"]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one input. `message` says why it was kept or failed."""
+    """What became of one input. `message` says why it was kept or failed.
+
+    `replaced` is true if an earlier file, other than the input, gave way to the output.
+    """
 
     input: str
     output: str | None
@@ -19,3 +24,9 @@ class Outcome:
     score: float | None = None
     message: str | None = None
     warnings: tuple[str, ...] = ()
+    replaced: bool = False
+
+
+def summary_of(reason: str) -> str:
+    """What is the same for all files that were kept for a reason of this kind."""
+    return reason.summary if isinstance(reason, KeepReason) else reason

@@ -1,84 +1,108 @@
-"""Run calls on threads or on any executor, a bounded number at a time, and stream their results in order."""
+"""Run calls on threads, processes or any executor, a bounded number at a time, and stream their results in order."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from colorquant import threads
-from colorquant.errors import ColorquantError, cause
+from colorquant.batch.attempts import Failure as Failure
+from colorquant.batch.attempts import attempt
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
+    from colorquant.batch.processes import Workers
+
 Result = TypeVar("Result")
+Call = tuple[Any, ...]
 
 # Results that may wait: enough that a slow file at the head of the queue leaves no worker idle.
 _WINDOW_A_THREAD, _REMOTE_WINDOW = 32, 1024
 _LARGE_RESULT = 16  # counts as this many
+_FILES_WORTH_PROCESSES = 24
 
 
-class Failure(NamedTuple):
-    """Stands in for the result of a call that raised, since one bad file never stops the rest."""
-
-    message: str
-
-    @classmethod
-    def of(cls, error: Exception) -> "Failure":
-        if isinstance(error, MemoryError):
-            return cls("not enough memory")
-        if isinstance(error, ColorquantError | OSError):
-            return cls(cause(error))
-        return cls(f"{type(error).__name__}: {error}")
-
-
-def _attempt(cores: threads.Cores | int, work: Callable[..., Result], *arguments: Any) -> Result | Failure:
-    try:
-        with (threads.Cores(cores) if isinstance(cores, int) else cores).working():
-            return work(*arguments)
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        return Failure.of(error)
+def _nothing() -> None:
+    pass
 
 
 class Runner(NamedTuple):
     jobs: int | None = None
     executor: "Executor | None" = None
+    small_files: int = 0  # many of these are worth processes, which only the command may start
+    set_up: Callable[[], None] = _nothing  # called before the work, here and in each of those processes
 
     def map(
-        self, work: Callable[..., Result], calls: Iterable[tuple[Any, ...]], count: int, large_results: bool = False
+        self, work: Callable[..., Result], calls: Iterable[Call], count: int, large_results: bool = False
     ) -> Generator[Result | Failure, None, None]:
         """Yield `work(*call)` for `count` calls."""
+        self.set_up()
         cores = threads.Cores(self.jobs)
-        if self.executor is None and min(count, cores.count) <= 1:
-            yield from (_attempt(cores, work, *call) for call in calls)
-            return
+        if self.executor:
+            window = _REMOTE_WINDOW // _LARGE_RESULT if large_results else _REMOTE_WINDOW
+            # Another executor decides how many files run at once, so each gets one thread unless told more.
+            futures = (self.executor.submit(attempt, self.jobs or 1, work, *call) for call in calls)
+            yield from _in_order(futures, window)
+        elif min(count, cores.count) <= 1:
+            yield from (attempt(cores, work, *call) for call in calls)
+        else:
+            yield from self._on_all_cores(work, iter(calls), count, cores, large_results)
 
-        from concurrent.futures import ThreadPoolExecutor
+    def _on_all_cores(
+        self, work: Callable[..., Result], calls: Iterator[Call], count: int, cores: threads.Cores, large_results: bool
+    ) -> Iterator[Result | Failure]:
+        window = cores.count * (_WINDOW_A_THREAD // _LARGE_RESULT if large_results else _WINDOW_A_THREAD)
+        workers = self._workers(work, min(count, self.small_files), cores)
+        with _thread_pool(cores) as pool:
+            if workers is None:
+                yield from _in_order((pool.submit(attempt, cores, work, *call) for call in calls), window)
+                return
+            try:
+                batches = workers.batches(calls, count, large_results)
+                for futures in _in_order((pool.submit(workers.run, batch, cores, pool) for batch in batches), window):
+                    assert not isinstance(futures, Failure), futures.message
+                    yield from map(_result, futures)
+            finally:
+                workers.stop()
 
-        pool = self.executor or ThreadPoolExecutor(cores.count)
-        window = _REMOTE_WINDOW if self.executor else cores.count * _WINDOW_A_THREAD
-        if large_results:
-            window //= _LARGE_RESULT
-        # Another executor decides how many files run at once, so each gets one thread unless told more.
-        share = (self.jobs or 1) if self.executor else cores
-        waiting: deque[Future[Result | Failure]] = deque()
-        try:
-            for call in calls:
-                waiting.append(pool.submit(_attempt, share, work, *call))
-                while waiting and (len(waiting) >= window or waiting[0].done()):
-                    yield _result(waiting.popleft())
-            while waiting:
+    def _workers(self, work: Callable[..., Any], small_files: int, cores: threads.Cores) -> "Workers | None":
+        if small_files < _FILES_WORTH_PROCESSES:
+            return None
+
+        from colorquant.batch import processes
+
+        return processes.start(work, self.set_up, min(cores.count, small_files // 2), small_files)
+
+
+@contextmanager
+def _thread_pool(cores: threads.Cores) -> "Iterator[Executor]":
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(cores.count)
+    try:
+        yield pool
+    finally:
+        cores.cancelled = True
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_order(futures: "Iterator[Future[Result]]", window: int) -> Iterator[Result | Failure]:
+    """Draw at most `window` futures ahead of their results."""
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for future in futures:
+            waiting.append(future)
+            while waiting and (len(waiting) >= window or waiting[0].done()):
                 yield _result(waiting.popleft())
-        finally:
-            cores.cancelled = True
-            for future in waiting:
-                future.cancel()
-            if self.executor is None:
-                pool.shutdown()
+        while waiting:
+            yield _result(waiting.popleft())
+    finally:
+        for future in waiting:
+            future.cancel()
 
 
-def _result(future: "Future[Result | Failure]") -> Result | Failure:
+def _result(future: "Future[Result]") -> Result | Failure:
     try:
         return future.result()
     except BrokenPipeError:

@@ -42,12 +42,16 @@ def as_paths(inputs: PathLike | Iterable[PathLike]) -> list[str]:
 class Walk:
     """Hidden folders, links to folders, other projects' folders and the `avoided` one are entered only if named."""
 
-    def __init__(self, paths: list[str], avoided: str | None = None, *, exclude: Iterable[str] = ()) -> None:
-        self._paths = paths
+    def __init__(
+        self, paths: list[str], avoided: str | None = None, *, exclude: Iterable[str] = (), drawings: bool = False
+    ) -> None:
+        """`drawings` says whether a vector file in a folder counts as an image."""
+        self._paths, self._drawings = paths, drawings
         self._avoided = os.stat(avoided) if avoided and os.path.isdir(avoided) else None
         self._patterns = [with_slashes(pattern).removeprefix("./").rstrip("/") for pattern in exclude]
         self.others = 0  # entries that are not images
         self.excluded = 0  # files and folders that match a pattern
+        self.roots: list[str] = []  # the named folders
 
     def __iter__(self) -> Iterator[Found]:
         for path in self._paths:
@@ -56,6 +60,7 @@ class Walk:
             elif self._excludes_named(path):
                 self.excluded += 1
             elif os.path.isdir(path):
+                self.roots.append(path)
                 yield from self._images_in(path)
             elif os.path.exists(path) and not os.path.isfile(path):
                 yield Found(path)  # a pipe can be read only once
@@ -125,6 +130,8 @@ class Walk:
                 os.close(file)
         except OSError as error:
             return Found(path, root, failure=cause(error)) if root is None or has_image_name(path) else None
+        if root and format and format.vector and not self._drawings:
+            return None
         return Found(path, root, format, size, is_link) if is_image(format, path) else None
 
 

@@ -3,16 +3,19 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from colorquant.batch.history import History
 from colorquant.batch.images import run_plan
 from colorquant.batch.planning import plan
 from colorquant.batch.runner import Runner
 from colorquant.batch.walking import STREAM, as_paths
-from colorquant.cli.report import report
+from colorquant.cli.process import set_up
+from colorquant.cli.report import Report
+from colorquant.cli.terminal import complain, is_terminal
 from colorquant.errors import ColorquantError, UsageError
-from colorquant.options import DEFINITIONS
-from colorquant.settings import read_options
+from colorquant.options import DEFINITIONS, Options, parse_options
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -21,7 +24,7 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def _cluster(address: str | None) -> "Iterator[Executor | None]":
+def _cluster(address: str | None, quiet: bool) -> "Iterator[Executor | None]":
     if address is None:
         yield None
         return
@@ -34,16 +37,36 @@ def _cluster(address: str | None) -> "Iterator[Executor | None]":
     except (OSError, ValueError) as error:
         raise ColorquantError(f"cannot reach the scheduler at {address}: {error}") from error
     with client:
+        if not (quiet or client.nthreads()):  # the tasks are sent anyway, since a cluster may start workers for them
+            complain(message=f"waiting for workers: the scheduler at {address} has none yet")
         yield client.get_executor(pure=False)
 
 
+def _options(given: dict[str, Any]) -> Options:
+    """Only colors take numpy to read, and a run with nothing to do is over before that would have loaded."""
+    values = {name: given.get(name) for name in DEFINITIONS}
+    options = parse_options(values)
+    if (options.palette, options.lock, options.recolor) == (None, None, None):
+        return options
+
+    from colorquant.settings import read_options
+
+    return read_options(values)
+
+
 def command(given: dict[str, Any]) -> int:
-    options = read_options({name: given.get(name) for name in DEFINITIONS})
+    options = _options(given)
     planned = plan(as_paths(given["inputs"]), given["output"], options)
-    if any(task.output == STREAM for task in planned.tasks) and sys.stdout.isatty():
+    if any(task.output == STREAM for task in planned.tasks) and is_terminal(sys.stdout) and not options.dry_run:
         raise UsageError("will not write an image to a terminal; redirect the output, or name a file with -o")
-    with (
-        _cluster(given["scheduler"]) as executor,
-        closing(run_plan(planned, options, Runner(options.jobs, executor))) as outcomes,
-    ):
-        return report(outcomes, planned, options, given["json"], given["quiet"])
+    history = History(planned, options)
+    needs_pillow = any(
+        format is None or (format.reader == "pillow" and not format.vector) for format in planned.formats
+    )
+    report = Report(planned, options, given["json"], given["quiet"])
+    with _cluster(given["scheduler"], given["quiet"]) as executor:
+        runner = Runner(options.jobs, executor, planned.small, partial(set_up, needs_pillow))
+        with closing(run_plan(planned, history, options, runner)) as outcomes:
+            report.follow(outcomes)
+    report.conclude(history.orphans())
+    return int(report.failed)

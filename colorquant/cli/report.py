@@ -1,23 +1,21 @@
-"""The lines that tell what became of each file."""
+"""The lines that tell what became of each file, and the total."""
 
-import json
 import sys
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack, nullcontext
-from dataclasses import asdict
-from typing import TextIO
 
-from colorquant.batch.outcome import Outcome
+from colorquant.batch.outcome import Outcome, summary_of
 from colorquant.batch.planning import Plan
 from colorquant.batch.walking import STREAM
-from colorquant.cli.terminal import complain, printable, say, size_text, with_flags
+from colorquant.cli.terminal import complain, is_terminal, printable, say, size_text, with_flags
 from colorquant.errors import FormatWarning
 from colorquant.options import Options
 
+_MOST_NAMES = 3  # more files than this that were kept for one reason share a line
+
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _sizes(before: int, after: int) -> str:
@@ -27,75 +25,132 @@ def _sizes(before: int, after: int) -> str:
 def _line(outcome: Outcome) -> str:
     before, after = outcome.bytes_in or 0, outcome.bytes_out or 0
     parts = [outcome.input if outcome.output is None else f"{outcome.input} -> {outcome.output}"]
-    if outcome.status == "kept":
-        return "  ".join([*parts, size_text(before), f"kept: {with_flags(outcome.message or '')}"])
-    parts += [
-        "lossless" if outcome.colors is None else _counted(outcome.colors, "color"),
-        _sizes(before, after),
-    ]
-    if outcome.score is not None:
-        parts.append(f"score {outcome.score:.1f}")
-    if after > before:
-        parts.append("larger than the input")
+    if outcome.message:
+        parts += [
+            size_text(before) if after == before else _sizes(before, after),
+            f"kept: {with_flags(outcome.message)}",
+        ]
+    else:
+        if outcome.colors is not None:
+            parts.append(_counted(outcome.colors, "color"))
+        elif outcome.score == 100:
+            parts.append("lossless")
+        parts.append(_sizes(before, after))
+        if outcome.score is not None:
+            parts.append(f"score {outcome.score:.1f}")
+        if after > before:
+            parts.append("larger than the input")
     if outcome.status == "unchanged":
         parts.append("unchanged")
+    if outcome.replaced:
+        parts.append("replaced")
     return "  ".join(parts)
 
 
-def _record(outcome: Outcome) -> str:
-    record = asdict(outcome)
-    record["message"] = with_flags("; ".join(filter(None, [outcome.message, *record.pop("warnings")]))) or None
-    return json.dumps(record)
+def _json_line(outcome: Outcome) -> str:
+    import json
+
+    fields = dict(vars(outcome))
+    remarks = [outcome.message, "replaced" if fields.pop("replaced") else None, *fields.pop("warnings")]
+    fields["message"] = with_flags("; ".join(filter(None, remarks))) or None
+    return json.dumps(fields)
 
 
-def _total(statuses: Counter[str], before: int, after: int, plan: Plan, options: Options) -> str:
-    parts = [", ".join(f"{count:,} {status}" for status, count in statuses.items()), _sizes(before, after)]
-    if plan.others:
-        parts.append(f"{_counted(plan.others, 'other file')} left alone")
-    if plan.skipped:
-        parts.append(f"{_counted(plan.skipped, 'earlier output')} skipped")
-    if not options.in_place and (copies := sum(task.copy for task in plan.tasks)):
-        parts.append(f"--format or --colors would convert {_counted(copies, 'file')}")
-    return f"{_counted(statuses.total(), 'file')}: " + "  ".join(parts)
+class Report:
+    def __init__(self, plan: Plan, options: Options, as_json: bool, quiet: bool) -> None:
+        self._plan, self._options, self._as_json, self._quiet = plan, options, as_json, quiet
+        self._out = sys.stderr if any(task.output == STREAM for task in plan.tasks) else sys.stdout
+        self._several = len(plan.tasks) > 1
+        self._statuses: Counter[str] = Counter()
+        self._bytes_in = self._bytes_out = self._replaced = 0
+        self._warned: set[str] = set()
+        self._kept: Counter[str] = Counter()  # by the summary of the reason
+        self._first_kept: dict[str, list[Outcome]] = {}
 
+    @property
+    def failed(self) -> bool:
+        return self._statuses["failed"] > 0
 
-def report(outcomes: Iterable[Outcome], plan: Plan, options: Options, as_json: bool, quiet: bool) -> int:
-    """Print the outcomes as they come, and return the exit status."""
-    out: TextIO = sys.stderr if any(task.output == STREAM for task in plan.tasks) else sys.stdout
-    statuses: Counter[str] = Counter()
-    before = after = 0
-    warned: set[str] = set()
-    with ExitStack() as stack:
-        bar = None
-        if len(plan.tasks) > 1 and not quiet and sys.stderr.isatty():
-            from tqdm import tqdm
+    def follow(self, outcomes: Iterable[Outcome]) -> None:
+        """Print the outcomes as they come."""
+        if not self._several or self._quiet or not is_terminal(sys.stderr):
+            for outcome in outcomes:
+                self._tell(outcome)
+            return
 
-            bar = stack.enter_context(tqdm(total=len(plan.tasks), unit=" files", leave=False))
-        for outcome in outcomes:
-            statuses[outcome.status] += 1
-            before, after = before + (outcome.bytes_in or 0), after + (outcome.bytes_out or 0)
-            with nullcontext() if bar is None else bar.external_write_mode():
-                for warning in () if quiet else outcome.warnings:
-                    if warning not in warned:
-                        complain(outcome.input, "warning", message=warning)
-                    if isinstance(warning, FormatWarning):
-                        warned.add(warning)
-                if outcome.status == "failed":
-                    complain(outcome.input, message=outcome.message or "")
-                if as_json:
-                    say(_record(outcome), out)
-                elif outcome.status != "failed" and not quiet:
-                    say(printable(_line(outcome)), out)
-            if bar is not None:
+        from threading import RLock
+
+        from tqdm import tqdm
+
+        tqdm.monitor_interval = 0  # its thread would rule out forking the workers
+        tqdm.set_lock(RLock())
+        with tqdm(total=len(self._plan.tasks), unit=" files", leave=False, miniters=1) as bar:
+            for outcome in outcomes:
+                with bar.external_write_mode():
+                    self._tell(outcome)
                 bar.update()
-    if not (quiet or as_json):
-        if (
-            len(plan.tasks) > 1
-            or plan.skipped
-            or (plan.others and not statuses["failed"])
-            or any(task.copy for task in plan.tasks)
-        ):
-            say(_total(+statuses, before, after, plan, options), out)
-        elif out.isatty() and not (options.compressing or options.plots or statuses["failed"]):
-            say("Add --plots to see the colors before and after.", out)
-    return int(statuses["failed"] > 0)
+
+    def _tell(self, outcome: Outcome) -> None:
+        self._count(outcome)
+        for warning in () if self._quiet else outcome.warnings:
+            if warning not in self._warned:
+                complain(outcome.input, "warning", message=warning)
+            if isinstance(warning, FormatWarning):
+                self._warned.add(warning)
+        if outcome.status == "failed":
+            complain(outcome.input, message=outcome.message or "")
+        left_to_the_total = self._several and outcome.message and not outcome.replaced
+        if self._as_json:
+            say(_json_line(outcome), self._out)
+        elif not (self._quiet or left_to_the_total or outcome.status == "failed"):
+            say(printable(_line(outcome)), self._out)
+
+    def _count(self, outcome: Outcome) -> None:
+        self._statuses[outcome.status] += 1
+        self._bytes_in += outcome.bytes_in or 0
+        self._bytes_out += outcome.bytes_out or 0
+        self._replaced += outcome.replaced
+        if outcome.message and outcome.status != "failed":
+            summary = summary_of(outcome.message)
+            self._kept[summary] += 1
+            if self._kept[summary] <= _MOST_NAMES:
+                self._first_kept.setdefault(summary, []).append(outcome)
+
+    def conclude(self, orphans: int) -> None:
+        """`orphans` counts the outputs whose source is gone."""
+        if self._quiet or self._as_json:
+            return
+        plan, options = self._plan, self._options
+        if self._several:
+            for summary, count in self._kept.most_common():
+                for line in self._kept_lines(summary, count):
+                    say(printable(line), self._out)
+        if self._several or plan.skipped or plan.excluded or orphans or (plan.others and not self.failed):
+            say(self._total(orphans), self._out)
+        elif is_terminal(self._out) and not (options.compressing or options.plots or self.failed):
+            say("Add --plots to see the colors before and after.", self._out)
+        if options.dry_run and is_terminal(sys.stderr):
+            complain(message="nothing was written, because of `dry_run`")
+
+    def _kept_lines(self, summary: str, count: int) -> list[str]:
+        first = self._first_kept[summary]
+        if count == len(first):
+            return [_line(outcome) for outcome in first if not outcome.replaced]
+        names = ", ".join(outcome.input for outcome in first)
+        return [f"{count:,} kept: {with_flags(summary)} ({names} and {count - len(first):,} more)"]
+
+    def _total(self, orphans: int) -> str:
+        plan, statuses = self._plan, self._statuses
+        parts = []
+        if statuses:
+            parts += [", ".join(f"{count:,} {status}" for status, count in statuses.items())]
+            parts += [_sizes(self._bytes_in, self._bytes_out)]
+        remarks = [
+            (self._replaced, f"{self._replaced:,} replaced"),
+            (plan.others, f"{_counted(plan.others, 'other file')} left alone"),
+            (plan.excluded, f"{plan.excluded:,} excluded"),
+            (plan.skipped, f"{_counted(plan.skipped, 'earlier output')} skipped"),
+            (orphans, f"{_counted(orphans, 'output')} whose source is gone"),
+        ]
+        parts += [remark for count, remark in remarks if count]
+        return f"{_counted(statuses.total(), 'file')}: " + "  ".join(parts)

@@ -1,10 +1,20 @@
 """Text that is safe to show."""
 
+import os
 import re
 import sys
 from typing import TextIO
 
+from colorquant import machine
 from colorquant.options import DEFINITIONS
+
+
+def is_terminal(file: TextIO) -> bool:
+    """Windows takes every character device for a terminal, NUL too, but only a console has a size."""
+    try:
+        return file.isatty() and (not machine.WINDOWS or bool(os.get_terminal_size(file.fileno())))
+    except OSError:
+        return False
 
 
 def flag(option: str) -> str:
@@ -13,6 +23,8 @@ def flag(option: str) -> str:
 
 def with_flags(message: str) -> str:
     """A message of the library, with each option spelled as the command takes it."""
+    if "`" not in message:
+        return message
     return re.sub(f"`(output|{'|'.join(DEFINITIONS)})`", lambda match: flag(match[1]), message)
 
 

@@ -19,8 +19,8 @@ from PIL import Image
 from colorquant.arrays import unpacked
 from colorquant.codecs.decoding import read
 from colorquant.codecs.source import DecodeSettings
+from colorquant.machine import usable_cores
 from colorquant.options import MAX_PIXELS
-from colorquant.threads import usable_cores
 
 COLORQUANT = [shutil.which("colorquant", path=os.path.dirname(sys.executable)) or "colorquant", "-q", "-f"]
 PNGQUANT = ["pngquant", "--strip", "-f"]

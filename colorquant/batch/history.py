@@ -1,0 +1,155 @@
+"""What the records of a run's output folders say: which tasks are done already, and whose sources are gone."""
+
+import json
+import os
+import unicodedata
+from typing import NamedTuple
+
+from colorquant import __version__
+from colorquant.batch.naming import Task, output_paths
+from colorquant.batch.outcome import Outcome
+from colorquant.batch.planning import Plan
+from colorquant.batch.record import Entry, Record, digest, file_digest, parse
+from colorquant.errors import FormatWarning, KeepReason
+from colorquant.options import Options
+from colorquant.paths import folded, with_slashes
+
+_WITHOUT_EFFECT_ON_OUTPUT = ("jobs", "force", "dry_run", "exclude")
+
+
+class Provenance(NamedTuple):
+    """What a worker needs to write the entries of one task. The digests are those of an `Entry`."""
+
+    record_folder: str
+    folder: str
+    source: str
+    recipe: str
+    earlier: tuple[Entry, ...]  # under the names of the task's outputs, when the run began
+
+    def name_of(self, output: str) -> str:
+        return _name(output, self.record_folder)
+
+
+def _name(output: str, record_folder: str) -> str:
+    return with_slashes(output[len(record_folder) :]).lstrip("/")
+
+
+def _path_digest(path: str) -> str:
+    return digest(os.fsencode(unicodedata.normalize("NFC", path)))  # macOS may list a name decomposed
+
+
+def _recipe(options: Options, tasks: list[Task]) -> str:
+    """All that decides an output, besides its own source."""
+    values = {name: value for name, value in options._asdict().items() if name not in _WITHOUT_EFFECT_ON_OUTPUT}
+    if options.shared_palette:
+        values["inputs"] = [file_digest(task.input) for task in tasks]
+    if not isinstance(options.method, str):
+        values["method"] = type(options.method).__name__
+    return json.dumps([__version__, values], default=lambda palette: palette.hex)
+
+
+class History:
+    def __init__(self, plan: Plan, options: Options) -> None:
+        self._plan, self._options = plan, options
+        self._entries: dict[str, dict[str, list[Entry]]] = {}  # by the record's folder, and then by folded name
+        self._untidy: set[str] = set()
+        self._relative_folders: dict[tuple[str, str], tuple[str, str]] = {}
+        for folder in {*plan.mirrors.values(), *(task.record_folder for task in plan.tasks if task.record_folder)}:
+            self._load(folder)
+        recipe = _recipe(options, plan.tasks) if self._entries else ""
+        self._recipes = {copy: digest(f"{recipe} {copy}".encode()) for copy in (False, True) if recipe}
+
+    def _load(self, folder: str) -> None:
+        data = Record(folder).read()
+        entries = parse(data)
+        by_name = self._entries[folder] = {}
+        for entry in entries:
+            by_name.setdefault(folded(entry.name), []).append(entry)
+        if data.count(b"\n") != len(entries) + 1:  # as a killed run leaves it
+            self._untidy.add(folder)
+
+    def _relative(self, folder: str, record_folder: str) -> tuple[str, str]:
+        """A folder's path from the record's, and the digest of that."""
+        if (folder, record_folder) not in self._relative_folders:
+            path = os.path.realpath(folder)
+            if os.path.splitdrive(path)[0] == os.path.splitdrive(start := os.path.realpath(record_folder))[0]:
+                path = os.path.relpath(path, start)
+            self._relative_folders[folder, record_folder] = with_slashes(path), _path_digest(with_slashes(path))
+        return self._relative_folders[folder, record_folder]
+
+    def provenance(self, task: Task) -> Provenance | None:
+        home = task.record_folder
+        if home is None:
+            return None
+        folder, name = os.path.split(task.input)
+        relative, folder_digest = self._relative(folder, home)
+        earlier: list[Entry] = []
+        for path in output_paths(task, self._options):
+            earlier += self._entries[home].get(folded(_name(path, home)), ())
+        source = _path_digest(f"{relative}/{name}")
+        return Provenance(home, folder_digest, source, self._recipes[task.copy], tuple(earlier))
+
+    def unchanged(self, task: Task) -> Outcome | None:
+        """The outcome of a task whose source, options and outputs are all as recorded."""
+        if task.record_folder is None or not self._entries[task.record_folder]:
+            return None
+        provenance = self.provenance(task)
+        assert provenance and task.output
+        made_by = provenance.source, provenance.recipe
+        entries = [entry for entry in provenance.earlier if (entry.source, entry.recipe) == made_by]
+        # An estimator can hold any state, so nothing tells that it is the same one.
+        if not entries or not isinstance(self._options.method, str) or not (content := file_digest(task.input)):
+            return None
+        intact: dict[str, tuple[Entry, int]] = {}
+        paths = output_paths(task, self._options)
+        for path in paths:
+            name, actual = provenance.name_of(path), file_digest(path)
+            for entry in entries:
+                if actual and (entry.name, entry.output, entry.content) == (name, actual[0], content[0]):
+                    intact[path] = entry, actual[1]
+        # Either the copy stands, or the result with all its plots.
+        path = task.kept_at if task.kept_at in intact and intact[task.kept_at][0].kept else task.output
+        if path not in intact or (self._options.plots and len(intact) < len(paths)):
+            return None
+        entry, size = intact[path]
+        message, warnings = _reason(entry), tuple(map(FormatWarning, entry.warnings))
+        return Outcome(task.input, path, "unchanged", entry.colors, content[1], size, entry.score, message, warnings)
+
+    def orphans(self) -> int:
+        """How many outputs came from a file that is no longer in one of the named folders."""
+        planned = {task.output for task in self._plan.tasks}
+        present: dict[tuple[str, str], set[str]] = {}
+        gone = set()
+        for root, home in self._plan.mirrors.items():
+            start = os.path.join(home, "")
+            for *_, entry in self._entries[home].values():
+                if start + entry.name in planned:
+                    continue
+                folder = os.path.join(root, os.path.dirname(entry.name))
+                relative, folder_digest = self._relative(folder, home)
+                if folder_digest != entry.folder:  # another folder writes here too
+                    continue
+                if (folder, home) not in present:
+                    present[folder, home] = {_path_digest(f"{relative}/{name}") for name in _listing(folder)}
+                if entry.source not in present[folder, home] and os.path.isfile(start + entry.name):
+                    gone.add(start + entry.name)
+        return len(gone)
+
+    def tidy(self, performed: list[Task]) -> None:
+        for folder in self._untidy | {task.record_folder for task in performed if task.record_folder}:
+            Record(folder).tidy()
+
+
+def _reason(entry: Entry) -> KeepReason | None:
+    if not entry.kept:
+        return None
+    reason = KeepReason(entry.kept[1])
+    reason.summary = entry.kept[0]
+    return reason
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []

@@ -1,0 +1,159 @@
+"""Worker processes for small images, whose many short numpy calls keep threads waiting for the GIL.
+
+Each batch is seen through by a thread that holds one of the run's cores meanwhile, so processes and threads together
+never use more. A worker hands a large image back undecoded: threads share it by bands, and count its memory.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager, suppress
+from itertools import islice
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+from colorquant import threads
+from colorquant.batch.attempts import Failure, attempt
+
+Call = tuple[Any, ...]
+
+_SMALL_PIXELS = 1_000_000
+_MOST_WORKERS = threads.PIXELS_IN_FLIGHT // _SMALL_PIXELS
+_LONGEST_BATCH = 16
+_FILES_WORTH_SPAWNING = 200  # a spawned worker imports numpy again
+_SECONDS_TO_STOP = 2
+
+
+class _HandedBack:
+    """A worker's answer for a large image."""
+
+
+class _Worker(NamedTuple):
+    process: "multiprocessing.process.BaseProcess"
+    connection: Connection
+
+    def results(self, calls: list[Call]) -> Iterator[tuple[Call, Any]]:
+        """They come one by one, so that a crash is laid to the right file."""
+        self.connection.send(calls)
+        for call in calls:
+            yield call, self.connection.recv()
+
+
+def start(work: Callable[..., Any], set_up: Callable[[], None], count: int, files: int) -> "Workers | None":
+    """None if they would not pay, or cannot be had. Forking is safe only on Linux, and before any thread starts."""
+    forking = sys.platform == "linux" and threading.active_count() == 1
+    if not forking and files < _FILES_WORTH_SPAWNING:
+        return None
+    workers = Workers(work, set_up)
+    with suppress(OSError):  # a limit on processes or open files
+        for _ in range(min(count, _MOST_WORKERS)):
+            workers.idle.put(workers.hire("fork" if forking else "spawn"))
+    return None if workers.idle.empty() else workers
+
+
+class Workers:
+    def __init__(self, work: Callable[..., Any], set_up: Callable[[], None]) -> None:
+        self._work, self._set_up = work, set_up
+        self._hired: list[_Worker] = []
+        self.idle: SimpleQueue[_Worker | None] = SimpleQueue()  # None stands for one that died
+        # Nothing is ever sent. The workers end when it closes, which a kill of this process does too.
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+
+    def hire(self, method: str) -> _Worker:
+        ours, theirs = multiprocessing.Pipe()
+        inherited = self._held_end if method == "fork" else None
+        context: Any = multiprocessing.get_context(method)
+        process = context.Process(target=_serve, args=(self._work, self._set_up, theirs, self._lifeline, inherited))
+        with theirs, _deaf_to_ctrl_c():
+            process.start()
+            self._hired.append(_Worker(process, ours))
+        return _Worker(process, ours)
+
+    def batches(self, calls: Iterator[Call], count: int, large_results: bool) -> Iterator[list[Call]]:
+        """They get shorter toward the end, so that the workers finish together."""
+        longest = 1 if large_results else _LONGEST_BATCH
+        while batch := list(islice(calls, max(1, min(longest, count // (4 * len(self._hired)))))):
+            count -= len(batch)
+            yield batch
+
+    def run(self, batch: list[Call], cores: threads.Cores, pool: Executor) -> "list[Future[Any]]":
+        """A future for each call: done, unless its image was handed back to the threads of `pool`."""
+        futures: list[Future[Any]] = []
+        worker = self.idle.get()
+        try:
+            with cores.working():
+                while len(futures) < len(batch):
+                    if self._held_end.closed:
+                        raise threads.Cancelled
+                    try:
+                        worker = worker if worker and worker.process.is_alive() else self.hire("spawn")
+                        for call, result in worker.results(batch[len(futures) :]):
+                            large = result is _HandedBack
+                            futures.append(pool.submit(attempt, cores, self._work, *call) if large else _done(result))
+                    except (EOFError, OSError):
+                        worker = None
+                        futures.append(_done(Failure("its worker process crashed or was killed")))
+        finally:
+            self.idle.put(worker)
+        return futures
+
+    def stop(self) -> None:
+        """End them at their next band, and wait for that."""
+        self._held_end.close()
+        for worker in self._hired:
+            worker.process.join()
+
+
+def _done(result: Any) -> "Future[Any]":
+    future: Future[Any] = Future()
+    future.set_result(result)
+    return future
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Put it off, so that a new process does not hear it before it can ignore it."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(
+    work: Callable[..., Any],
+    set_up: Callable[[], None],
+    connection: Connection,
+    lifeline: Connection,
+    inherited: Connection | None,
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears it too, and closes the lifeline
+    if inherited:
+        inherited.close()
+    cores = threads.Cores(1, _SMALL_PIXELS)
+    threading.Thread(target=_exit_with, args=(lifeline, cores), daemon=True).start()
+    set_up()
+    with suppress(EOFError, OSError, threads.Cancelled):
+        while True:
+            for call in connection.recv():
+                try:
+                    connection.send(attempt(cores, work, *call))
+                except threads.TooLarge:
+                    connection.send(_HandedBack)
+    os._exit(0)
+
+
+def _exit_with(lifeline: Connection, cores: threads.Cores) -> None:
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    cores.cancelled = True
+    cores.idle.acquire(timeout=_SECONDS_TO_STOP)  # so that a write under way leaves no temporary file
+    os._exit(0)

@@ -1,0 +1,170 @@
+"""The record in an output folder: what made each output, and what was reported of it.
+
+It is a journal. An entry is added just before its output takes its name, under one lock, so that neither a kill nor
+another run can leave an output without one. An entry counts only for a file that has the bytes that it describes.
+"""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, BinaryIO, NamedTuple
+
+from colorquant.batch.locking import locked
+from colorquant.batch.walking import RECORD_NAME
+
+HEADER = b"colorquant record 1"
+
+
+class Entry(NamedTuple):
+    name: str  # of the output, from the record's folder
+    # Digests:
+    output: str  # of its bytes
+    folder: str  # of the path of the source's folder, from the record's folder
+    source: str  # of the source's path
+    content: str  # of the source's bytes
+    recipe: str  # of the options and the program's version
+    # For the report of a later run:
+    colors: int | None = None
+    score: float | None = None
+    kept: tuple[str, ...] = ()  # why it is a copy: in short, and in full
+    warnings: tuple[str, ...] = ()
+
+
+def digest(data: bytes) -> str:
+    import hashlib  # which a run without a record need not load
+
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
+def file_digest(path: str) -> tuple[str, int] | None:
+    """The digest and the size of a file, if it can be read."""
+    try:
+        if not os.path.isfile(path):
+            return None
+        with open(path, "rb", buffering=0) as file:
+            data = file.readall()
+    except OSError:
+        return None
+    return digest(data), len(data)
+
+
+def _line(entry: Entry) -> bytes:
+    text = json.dumps(entry, separators=(",", ":")).encode()
+    return b"%08x %s\n" % (zlib.crc32(text), text)
+
+
+def serialized(entries: Iterable[Entry]) -> bytes:
+    return HEADER + b"\n" + b"".join(map(_line, entries))
+
+
+def parse(data: bytes) -> list[Entry]:
+    """The entries, oldest first. A damaged line is left out, and under another header all are."""
+    header, *lines = data.splitlines() or [b""]
+    return list(filter(None, map(_entry, lines))) if header == HEADER else []
+
+
+def _entry(line: bytes) -> Entry | None:
+    checksum, _, text = line.partition(b" ")
+    if checksum != b"%08x" % zlib.crc32(text):
+        return None
+    try:
+        fields = json.loads(text.decode())
+    except (ValueError, RecursionError):
+        return None
+    match fields:
+        case [str(name), str(), str(), str(), str(), str(), colors, score, list(kept), list(warnings)] if (
+            _is_inside(name)
+            and _is_number(colors, int, 256)
+            and _is_number(score, float, 1e6)
+            and len(kept) in (0, 2)
+            and all(isinstance(words, str) for words in kept + warnings)
+        ):
+            return Entry._make([*fields[:-2], tuple(kept), tuple(warnings)])
+    return None
+
+
+def _is_inside(name: str) -> bool:
+    try:
+        os.fsencode(name)
+    except UnicodeError:
+        return False
+    return "\0" not in name and not os.path.isabs(name) and os.pardir not in name.split("/")
+
+
+def _is_number(value: Any, kind: type[float], limit: float) -> bool:
+    return value is None or (type(value) is kind and abs(value) <= limit)
+
+
+class Record(NamedTuple):
+    """A record that cannot be read or written stops nothing: without one, the marker decides."""
+
+    folder: str
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder, RECORD_NAME)
+
+    def read(self) -> bytes:
+        try:
+            with locked(self.path, writing=False) as file:
+                return file.read()
+        except OSError:
+            return b""
+
+    def entries_named(self, name: str) -> list[Entry]:
+        start = b" [" + json.dumps(name).encode()
+        header, *lines = self.read().splitlines() or [b""]
+        return parse(b"\n".join([header, *(line for line in lines if start in line)]))
+
+    @contextmanager
+    def journal(self) -> Iterator["Journal"]:
+        """Keep every other writer of this folder waiting."""
+        with ExitStack() as stack:
+            file = None
+            with suppress(OSError):
+                file = stack.enter_context(locked(self.path, writing=True))
+            yield Journal(file)
+
+    def tidy(self) -> None:
+        """Leave one entry for each output that exists, sorted, so that the order of the work leaves no trace."""
+        if not os.path.isfile(self.path):
+            return
+        with suppress(OSError), locked(self.path, writing=True) as file:
+            old = file.read()
+            new = serialized(self._current(parse(old)))
+            if new != old:
+                # Written twice, at the end and then over the start, so that a kill always finds one copy whole.
+                # A rename would take the file from under those who wait for its lock, and Windows refuses that.
+                file.write(b"\n" + new)
+                file.seek(0)
+                file.write(new)
+                file.truncate()
+
+    def _current(self, entries: list[Entry]) -> Iterator[Entry]:
+        by_name: dict[str, list[Entry]] = {}
+        for entry in entries:
+            by_name.setdefault(entry.name, []).append(entry)
+        for name, versions in sorted(by_name.items()):
+            path = os.path.join(self.folder, name)
+            if len(versions) > 1 and (actual := file_digest(path)):
+                versions = [entry for entry in versions if entry.output == actual[0]] or versions
+            if os.path.isfile(path):
+                yield versions[-1]
+
+
+class Journal(NamedTuple):
+    file: BinaryIO | None
+
+    def add(self, entry: Entry) -> None:
+        if self.file is None:
+            return
+        with suppress(OSError):
+            if self.file.readline(len(HEADER) + 2).rstrip(b"\r\n") != HEADER:
+                self.file.seek(0)
+                self.file.truncate()
+                self.file.write(HEADER)
+            self.file.seek(0, os.SEEK_END)
+            self.file.write(b"\n" + _line(entry))  # a kill may have left half a line
+            self.file.flush()
