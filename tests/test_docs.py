@@ -13,7 +13,7 @@ from contextlib import chdir, suppress
 import numpy as np
 import pytest
 from PIL import Image
-from samples import CHINA, FLOWER, ROOT, animated, logo, needs, photo, put
+from samples import CHINA, FLOWER, ROOT, animated, logo, needs, photo, put, soft_disc
 
 import colorquant
 
@@ -40,6 +40,13 @@ def examples(here):
     (here / "clip.gif").write_bytes(animated([np.roll(photo(), 4 * step, 1) for step in range(3)], "GIF"))
     for name in ("beads.gpl", "db16.hex"):
         colorquant.extract_palette(CHINA, 16).save(name)
+    beads = [
+        f"B{number:02},{swatch.name},{swatch.hex}\n"
+        for number, swatch in enumerate(colorquant.extract_palette(FLOWER, 24).swatches)
+    ]
+    (here / "beads.csv").write_text("".join(["code,name,hex\n", *beads]))
+    for name, color in (("coin", (250, 200, 40)), ("gem", (40, 90, 250))):
+        put(f"sprites/{name}.png", soft_disc(32, color))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
@@ -93,9 +100,12 @@ def test_the_pictures_can_be_made_again(tmp_path):
 @needs("pngquant")
 @needs("time")
 @pytest.mark.parametrize(
-    "suite", ["reduce", "dither", "compress", "curve", "command", "folder", "icons", "keep", "kmeans", "score"]
+    "suite",
+    ["reduce", "dither", "compress", "curve", "command", "folder", "icons", "keep", "kmeans", "score", "background"],
 )
 def test_a_benchmark_suite_prints_its_table(tmp_path, suite):
+    if suite == "background":
+        pytest.importorskip("skimage")
     words = [
         sys.executable,
         ROOT / "scripts" / "benchmark",

@@ -15,9 +15,9 @@ _DARKEST_SHADOW = 0.35
 
 def background_of(pixels: PackedRGBA) -> Flags | None:
     """None if the border is not plain, or if the whole picture is."""
-    outer, inner = _ring(pixels, 0), _ring(pixels, min(2, min(pixels.shape) // 64))
+    outer, inner = _ring(pixels, 0), _ring(pixels, min(pixels.shape) // 100)
     color = np.sort(outer, axis=0)[len(outer) // 2]
-    # Scans often have a hairline around them, which is no background.
+    # Scans often have a thin frame around them, which is no background.
     if color[3] < 255 or not (_is_plain(outer, color) and _is_plain(inner, color)):
         return None
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from colorquant.errors import ColorquantError
 from colorquant.palette.entry import MAX_ENTRIES
 
+_MOST_CHARACTERS = 1 << 21
 _SEPARATORS = "\t;|,"
 _MOST_ROWS, _MOST_CELLS, _LONGEST_LINE = MAX_ENTRIES + 64, 32 * MAX_ENTRIES, 1 << 16
 _COMMENT = re.compile(r"//|;|#(?![0-9a-f,;|\t\"])", re.IGNORECASE)
@@ -40,13 +41,13 @@ def split_rows(text: str) -> tuple[list[Row], bool]:
     """The rows that hold something, and whether a separator cut them, as opposed to spaces."""
     lines = _lines(text)
     has_short_colors = any(re.match(r"\s*#(?=\w?\w?\d)[0-9a-fA-F]{3}\b", row.line) for row in lines)
-    separator = _separator([row.line for row in lines if row.line.count(";") > 1 or not _is_comment(row.line.strip())])
+    separator = _separator([row.line for row in lines if _may_be_a_row(row.line.strip())])
     rows, size, remaining = [], 0, iter(lines)
     for row in remaining:
         line = row.line.strip()
         if letters := _COMMENTED_HEADER.fullmatch(line):
             row, line = row._replace(line=letters[1]), letters[1]
-        elif _is_comment(line) and not (separator == ";" and _EMPTY_FIRST_CELL.match(line)):
+        elif _is_comment(line) and not _only_starts_like_a_comment(line, separator):
             if has_short_colors and line[0] == "#" and line[1:].split(" ")[0].lower() in _SPELLED_IN_HEX:
                 raise row.refusal("this may be a color or a comment; write six digits, or a space after the #")
             continue
@@ -61,9 +62,11 @@ def split_rows(text: str) -> tuple[list[Row], bool]:
 
 
 def _lines(text: str) -> list[Row]:
+    if len(text) > _MOST_CHARACTERS:
+        raise _too_large()
     lines = []
     for number, line in enumerate(io.StringIO(text.replace("\xa0", " "), newline=None), 1):
-        if line.replace('""', "").strip(" \n" + _SEPARATORS):
+        if re.search(r"[^\W_]", line) or line.count('"') % 2:
             lines.append(Row(number, line.rstrip("\n"), []))
             if len(line) > _LONGEST_LINE or len(lines) > 4 * _MOST_ROWS:
                 raise _too_large()
@@ -77,7 +80,7 @@ def words(line: str) -> list[str]:
 
 
 def _too_large() -> ColorquantError:
-    return ColorquantError(f"the table is over the limit of {MAX_ENTRIES:,} colors, or too wide for a palette")
+    return ColorquantError(f"the table is over the limit of {MAX_ENTRIES:,} colors, or has too much text for a palette")
 
 
 def _is_comment(line: str) -> bool:
@@ -88,6 +91,18 @@ def _is_comment(line: str) -> bool:
     if word in _SPELLED_IN_HEX:
         return rest.startswith(" ")
     return not re.fullmatch(r"[a-f]{3}|[a-f]{6}|[a-f]{8}|([a-f])\1\w{2,6}", word)
+
+
+def _may_be_a_row(line: str) -> bool:
+    return not _is_comment(line) or any(_only_starts_like_a_comment(line, mark) for mark in _SEPARATORS)
+
+
+def _only_starts_like_a_comment(line: str, separator: str | None) -> bool:
+    """Its first cell is empty, or holds a code such as #P17 or a spreadsheet's #REF!."""
+    if line[0] == ";":
+        return separator == ";" and bool(_EMPTY_FIRST_CELL.match(line))
+    first, cut, _ = line.partition(separator or "\n")
+    return bool(cut and re.fullmatch(r"#\S*[\d!?/]\S*", first[:40]))
 
 
 def _separator(lines: list[str]) -> str | None:

@@ -9,7 +9,7 @@ from colorquant.color.css import Color, from_function, from_hex, is_hex_not_deci
 from colorquant.palette.files.cells import Row
 
 _MOST_COLUMNS = 40
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+%?")
+_NUMBER = re.compile(r"[-+]?\d{0,20}[.,]?\d{1,20}%?")
 _LEVEL = re.compile(r"(\d{1,3})(?:[.,]0{1,2})?")
 _TRIPLE = re.compile(r"[(\[]?\s*(\d{1,3})[\s,;]+(\d{1,3})[\s,;]+(\d{1,3})\s*[)\]]?")
 _COLOR_HEADING = re.compile(r".*hex.*|(html|web|css|s?rgb|argb|rgba)(colou?r)?(code|value)?|colou?r")

@@ -63,7 +63,11 @@ def _only_colors(rows: list[Row], alpha_first: bool) -> list[Entry]:
 
 
 def _table(rows: list[Row], alpha_first: bool) -> list[Entry]:
-    """Nothing if no column holds colors."""
+    return _by_header(rows, alpha_first) or _by_content(rows, alpha_first)
+
+
+def _by_header(rows: list[Row], alpha_first: bool) -> list[Entry]:
+    """Nothing if no header names a column of colors."""
     for place, header in enumerate(rows[:_MOST_TITLES]):
         if any(color_in(cell) for cell in header.cells):
             break
@@ -75,29 +79,39 @@ def _table(rows: list[Row], alpha_first: bool) -> list[Entry]:
             if body and (len(layout.columns) > 1 or 2 * sum(bool(layout.color(row)) for row in body) >= len(body))
         ]
         if layouts and not _is_typed_loosely(header, body):
+            for row in body:
+                if any(cell[:1].isdigit() for cell in row.cells[len(header.cells) :]):
+                    raise row.refusal("the row has more cells than the header, so its numbers may be shifted")
             return _entries(body, layouts, header)
+    return []
 
+
+def _by_content(rows: list[Row], alpha_first: bool) -> list[Entry]:
+    """Nothing if no column holds colors. The rows above the first color are titles."""
     if not (layouts := unlabeled_layouts(rows, alpha_first)):
         return []
     first = next((place for place, row in enumerate(rows) if any(layout.color(row) for layout in layouts)), 0)
-    for title in rows[:first]:
+    titles, body = rows[:first], rows[first:]
+    for title in titles:
         cells = [title.cell(column) for column in layouts[0].columns]
-        if any(_SLIP.fullmatch(cell) for cell in cells) or " ".join(title.cells).lower() in named_colors():
+        if any(_SLIP.fullmatch(cell[:80]) for cell in cells) or " ".join(title.cells).lower() in named_colors():
             raise title.refusal(_EXPECTED)
-    above = (
-        rows[first - 1] if first and len(rows[first - 1].cells) >= min(len(row.cells) for row in rows[first:]) else None
-    )
-    if above and not labeled_layouts(above, alpha_first):
-        layouts = [layout for layout in layouts if not is_ruled_out(layout, above)]
+    has_header = titles and len(titles[-1].cells) >= min(len(row.cells) for row in body)
+    if has_header and not _names_colors(titles[-1]):
+        layouts = [layout for layout in layouts if not is_ruled_out(layout, titles[-1])]
         if not layouts:
-            raise above.refusal("the header names no column hex, nor the columns R, G and B")
-    return _entries(rows[first:], layouts, None)
+            raise titles[-1].refusal("the header names no column hex, nor the columns R, G and B")
+    return _entries(body, layouts, None)
+
+
+def _names_colors(header: Row) -> bool:
+    return bool(re.search(r"\br(ed)? g(reen)? b(lue)?\b|hex", " ".join(headings(header))))
 
 
 def _is_typed_loosely(header: Row, body: list[Row]) -> bool:
     """Whether spaces cut names into several cells, so that the header's columns are not those of the rows."""
-    in_order = re.search(r"\br(ed)? g(reen)? b(lue)?\b|hex", " ".join(headings(header)))
-    return bool(in_order) and any(row.cells == row.line.split() and len(row.cells) != len(header.cells) for row in body)
+    uneven = (row.cells == row.line.split() and len(row.cells) != len(header.cells) for row in body)
+    return _names_colors(header) and any(uneven)
 
 
 def _entries(rows: list[Row], layouts: list[Layout], header: Row | None) -> list[Entry]:
