@@ -1,7 +1,6 @@
 """Paths as users give them."""
 
 import os
-import unicodedata
 from typing import TypeAlias
 
 from colorquant.errors import ColorquantError
@@ -29,4 +28,9 @@ def with_slashes(path: str) -> str:
 
 def folded(path: str) -> str:
     """Equal for names that some file system takes as the same."""
+    if path.isascii():
+        return path.lower()
+
+    import unicodedata
+
     return unicodedata.normalize("NFC", path).casefold()

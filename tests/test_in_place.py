@@ -40,7 +40,7 @@ def test_a_full_disk_damages_nothing(here):
 
 @posix
 def test_being_killed_at_20_moments_damages_nothing(here):
-    many("in", 400)
+    many("in", 400, 32)
     old = tree("in")
     new = {name: colorquant.quantize(data, 16).to_array() for name, data in old.items()}
     moments = random.Random(0)

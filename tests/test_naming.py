@@ -1,11 +1,16 @@
+import ntpath
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from folders import posix, reports
 from samples import noise, photo, put, tree
 
 from colorquant import machine
+from colorquant.batch import naming
+from colorquant.batch.walking import Found
+from colorquant.options import Options
 
 
 def test_a_tree_is_mirrored_past_bad_files(command, here):
@@ -140,3 +145,11 @@ def test_wildcards_are_expanded_on_windows(command, monkeypatch):
     monkeypatch.setattr(machine, "WINDOWS", True)
     assert list(reports(command, "a [1]/*.png", "-c", 2)) == ["x.png", "y.png"]
     assert command("*.nothing")[0] == 1
+
+
+@pytest.mark.parametrize("root", ["photos/", "photos\\", "photos"])
+def test_either_separator_may_end_a_folder_on_windows(monkeypatch, root):
+    monkeypatch.setattr(naming, "os", SimpleNamespace(path=ntpath, sep="\\", curdir=".", pardir=".."))
+    monkeypatch.setattr(naming, "SEPARATORS", "\\/")
+    namer = naming.Namer(naming.Destination(), Options(colors=4))
+    assert namer.task(Found(ntpath.join(root, "a", "x.png"), root)).output == "photos-4colors\\a\\x.png"

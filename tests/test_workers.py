@@ -40,7 +40,7 @@ def test_trees_are_the_same_on_any_number_of_threads_and_on_processes(here):
         for output, settings in {"one": {"jobs": 1}, "four": {"jobs": 4}, "pool": {"executor": pool}}.items():
             outcomes = list(colorquant.process(["in"], output, colors=16, dither=True, shared_palette=True, **settings))
             assert [outcome.status for outcome in outcomes] == ["written"] * 12
-    assert tree("one") == tree("four") == tree("pool")
+    assert files_in("one") == files_in("four") == files_in("pool")
 
 
 @posix
@@ -63,6 +63,7 @@ def test_a_dask_cluster_gives_the_same_tree_although_a_worker_is_killed(command,
             processes[1].kill()
             run.communicate(timeout=120)
         assert run.returncode == 0 and tree("remote") == tree("local")
+        assert (here / "remote/.colorquant").read_bytes() == (here / "local/.colorquant").read_bytes()
     finally:
         for process in processes:
             process.kill()

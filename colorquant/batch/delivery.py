@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from colorquant import atomic, threads
-from colorquant.batch.record import Entry, Journal, Record, digest
+from colorquant.batch.entries import Entry, digest
 from colorquant.batch.walking import STREAM
 from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.encoding import valid_marker
@@ -19,6 +19,9 @@ from colorquant.codecs.source import DecodeSettings
 from colorquant.errors import ColorquantError, cause
 from colorquant.machine import is_closed_pipe
 from colorquant.options import Options
+
+if TYPE_CHECKING:
+    from colorquant.batch.record import Record
 
 Delivery = Literal["written", "replaced", "unchanged"]
 
@@ -141,9 +144,9 @@ class Files(NamedTuple):
             return "exists"
         edited = False
         if registration:
-            record_folder, new, entries = registration
+            new, entries = registration.entry, registration.earlier
             if seen.st_mtime > self.began - _COARSEST_FILE_CLOCK:  # perhaps another run's, unknown when this began
-                entries += tuple(Record(self._at(record_folder)).entries_named(new.name))
+                entries += tuple(self._record(registration).entries_named(new.name))
             old_digest = digest(old)
             if sources := [entry.source for entry in entries if entry.output == old_digest]:
                 return None if sources[-1] == new.source else "exists and was made from another source"
@@ -179,13 +182,17 @@ class Files(NamedTuple):
     def _committing(
         self, target: str, seen: os.stat_result | None, registration: Registration | None
     ) -> Iterator[None]:
-        record = registration and Record(self._at(registration.record_folder))
-        with record.journal() if record else nullcontext(Journal(None)) as journal:
+        with self._record(registration).journal() if registration else nullcontext() as journal:
             if _version(atomic.status_of(target)) != _version(seen):
                 raise _Overtaken
-            if registration:
+            if journal and registration:
                 journal.add(registration.entry)
             yield
+
+    def _record(self, registration: Registration) -> "Record":
+        from colorquant.batch.record import Record
+
+        return Record(self._at(registration.record_folder))
 
 
 def _version(status: os.stat_result | None) -> tuple[int, ...] | None:

@@ -3,35 +3,18 @@
 import json
 import os
 import unicodedata
-from typing import NamedTuple
 
 from colorquant import __version__
+from colorquant.batch.entries import Entry, Provenance, digest, entry_name, file_digest
 from colorquant.batch.naming import Task, output_paths
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import Plan
-from colorquant.batch.record import Entry, Record, digest, file_digest, parse
+from colorquant.batch.record import Record, parse
 from colorquant.errors import FormatWarning, KeepReason
 from colorquant.options import Options
 from colorquant.paths import folded, with_slashes
 
 _WITHOUT_EFFECT_ON_OUTPUT = ("jobs", "force", "dry_run", "exclude")
-
-
-class Provenance(NamedTuple):
-    """What a worker needs to write the entries of one task. The digests are those of an `Entry`."""
-
-    record_folder: str
-    folder: str
-    source: str
-    recipe: str
-    earlier: tuple[Entry, ...]  # under the names of the task's outputs, when the run began
-
-    def name_of(self, output: str) -> str:
-        return _name(output, self.record_folder)
-
-
-def _name(output: str, record_folder: str) -> str:
-    return with_slashes(output[len(record_folder) :]).lstrip("/")
 
 
 def _path_digest(path: str) -> str:
@@ -54,10 +37,10 @@ class History:
         self._entries: dict[str, dict[str, list[Entry]]] = {}  # by the record's folder, and then by folded name
         self._untidy: set[str] = set()
         self._relative_folders: dict[tuple[str, str], tuple[str, str]] = {}
-        for folder in {*plan.mirrors.values(), *(task.record_folder for task in plan.tasks if task.record_folder)}:
+        for folder in plan.record_folders():
             self._load(folder)
-        recipe = _recipe(options, plan.tasks) if self._entries else ""
-        self._recipes = {copy: digest(f"{recipe} {copy}".encode()) for copy in (False, True) if recipe}
+        recipe = _recipe(options, plan.tasks)
+        self._recipes = {copy: digest(f"{recipe} {copy}".encode()) for copy in (False, True)}
 
     def _load(self, folder: str) -> None:
         data = Record(folder).read()
@@ -85,7 +68,7 @@ class History:
         relative, folder_digest = self._relative(folder, home)
         earlier: list[Entry] = []
         for path in output_paths(task, self._options):
-            earlier += self._entries[home].get(folded(_name(path, home)), ())
+            earlier += self._entries[home].get(folded(entry_name(path, home)), ())
         source = _path_digest(f"{relative}/{name}")
         return Provenance(home, folder_digest, source, self._recipes[task.copy], tuple(earlier))
 
@@ -103,7 +86,7 @@ class History:
         intact: dict[str, tuple[Entry, int]] = {}
         paths = output_paths(task, self._options)
         for path in paths:
-            name, actual = provenance.name_of(path), file_digest(path)
+            name, actual = entry_name(path, task.record_folder), file_digest(path)
             for entry in entries:
                 if actual and (entry.name, entry.output, entry.content) == (name, actual[0], content[0]):
                     intact[path] = entry, actual[1]

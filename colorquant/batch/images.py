@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from colorquant import threads
-from colorquant.batch.history import History
 from colorquant.batch.naming import Task
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import Plan
@@ -15,42 +14,55 @@ from colorquant.errors import UsageError
 from colorquant.options import Options
 
 if TYPE_CHECKING:
+    from colorquant.batch.history import History
     from colorquant.batch.job import Job
     from colorquant.cluster.fit import PaletteFit
 
 
-def run_plan(planned: Plan, history: History, options: Options, runner: Runner) -> Generator[Outcome, None, None]:
-    if runner.executor and any(STREAM in (task.input, task.output) for task in planned.tasks):
-        raise UsageError("standard input and output cannot be used with other machines or processes")
-    return _outcomes(planned.tasks, history, options, runner)
+class Run:
+    def __init__(self, plan: Plan, options: Options) -> None:
+        self._tasks, self._options = plan.tasks, options
+        self._history: History | None = None
+        if plan.record_folders():
+            from colorquant.batch import history
 
+            self._history = history.History(plan, options)
 
-def _outcomes(tasks: list[Task], history: History, options: Options, runner: Runner) -> Generator[Outcome, None, None]:
-    done = [history.unchanged(task) for task in tasks]
-    remaining = [task for task, outcome in zip(tasks, done, strict=True) if outcome is None]
-    try:
-        with closing(_perform(remaining, tasks, history, options, runner)) as results:
-            for task, outcome in zip(tasks, done, strict=True):
-                result = outcome or next(results)
-                if isinstance(result, Failure):
-                    result = Outcome(task.input, None, "failed", message=result.message)
-                yield result
-    finally:
-        if not options.dry_run:
-            history.tidy(remaining)
+    def outcomes(self, runner: Runner) -> Generator[Outcome, None, None]:
+        """One for each task, in order. The work is done as they are drawn."""
+        if runner.executor and any(STREAM in (task.input, task.output) for task in self._tasks):
+            raise UsageError("standard input and output cannot be used with other machines or processes")
+        return self._outcomes(runner)
 
+    def orphans(self) -> int:
+        return self._history.orphans() if self._history else 0
 
-def _perform(
-    remaining: list[Task], tasks: list[Task], history: History, options: Options, runner: Runner
-) -> Generator[Outcome | Failure, None, None]:
-    from colorquant.batch.delivery import Files
-    from colorquant.batch.job import Job
-    from colorquant.settings import settings_for
+    def _outcomes(self, runner: Runner) -> Generator[Outcome, None, None]:
+        history = self._history
+        done = [history.unchanged(task) if history else None for task in self._tasks]
+        remaining = [task for task, outcome in zip(self._tasks, done, strict=True) if outcome is None]
+        try:
+            with closing(self._perform(remaining, runner)) as results:
+                for task, outcome in zip(self._tasks, done, strict=True):
+                    result = outcome or next(results)
+                    if isinstance(result, Failure):
+                        result = Outcome(task.input, None, "failed", message=result.message)
+                    yield result
+        finally:
+            if history and not self._options.dry_run:
+                history.tidy(remaining)
 
-    job = Job(options, settings_for(options), Files.here(options))
-    if options.shared_palette and len(tasks) > 1:
-        job = job._replace(shared=_shared_palette(tasks, job, runner))
-    yield from runner.map(job.perform, ((task, history.provenance(task)) for task in remaining), len(remaining))
+    def _perform(self, remaining: list[Task], runner: Runner) -> Generator[Outcome | Failure, None, None]:
+        from colorquant.batch.delivery import Files
+        from colorquant.batch.job import Job
+        from colorquant.settings import settings_for
+
+        options, history = self._options, self._history
+        job = Job(options, settings_for(options), Files.here(options))
+        if options.shared_palette and len(self._tasks) > 1:
+            job = job._replace(shared=_shared_palette(self._tasks, job, runner))
+        calls = ((task, history.provenance(task) if history else None) for task in remaining)
+        yield from runner.map(job.perform, calls, len(remaining))
 
 
 def _shared_palette(tasks: list[Task], job: "Job", runner: Runner) -> "PaletteFit | None":

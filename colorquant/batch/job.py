@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from colorquant import pipeline
 from colorquant.batch.delivery import Delivery, Files, Registration, Spared
-from colorquant.batch.history import Provenance
+from colorquant.batch.entries import Entry, Provenance, digest, entry_name
 from colorquant.batch.naming import Task, plot_paths
 from colorquant.batch.outcome import Outcome, summary_of
-from colorquant.batch.record import Entry, digest
 from colorquant.cluster.fit import PaletteFit
 from colorquant.cluster.stats import ImageStats, Turn
 from colorquant.codecs.copying import safe_copy
@@ -134,7 +133,7 @@ def _registration(input: _Input, data: bytes, outcome: Outcome) -> Registration 
     if provenance is None or outcome.output is None:
         return None
     entry = Entry(
-        name=provenance.name_of(outcome.output),
+        name=entry_name(outcome.output, provenance.record_folder),
         output=digest(data),
         folder=provenance.folder,
         source=provenance.source,

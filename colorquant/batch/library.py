@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from typing import Unpack
 
-from colorquant.batch.history import History
-from colorquant.batch.images import run_plan
+from colorquant.batch.images import Run
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import plan
 from colorquant.batch.runner import Runner
@@ -39,4 +38,4 @@ def process(
     """
     checked = read_options(options, ProcessKeywords.__annotations__)
     planned = plan(as_paths(inputs), None if output is None else os.fsdecode(output), checked)
-    return run_plan(planned, History(planned, checked), checked, Runner(checked.jobs, executor))
+    return Run(planned, checked).outcomes(Runner(checked.jobs, executor))

@@ -23,6 +23,9 @@ class Plan(NamedTuple):
     excluded: int  # files and folders
     skipped: int  # inputs that are outputs of the others
 
+    def record_folders(self) -> set[str]:
+        return {*self.mirrors.values(), *(task.record_folder for task in self.tasks if task.record_folder)}
+
 
 class _Identities:
     """Numbers that are equal for two names of one file. Hashes, so that a large plan stays small."""
@@ -54,11 +57,14 @@ def plan(paths: list[str], output: str | None, options: Options) -> Plan:
     target = destination(paths, output, options)
     walk = Walk(paths, target.folder, exclude=options.exclude, drawings=options.compressing)
     namer, identities = Namer(target, options), _Identities()
-    tasks, small, formats = [], 0, set()
+    tasks, small, formats, any_pipe = [], 0, set(), False
     for found in walk:
         tasks.append(namer.task(found))
         small += found.size <= _SMALL_FILE_BYTES
+        any_pipe |= found.is_pipe
         formats.add(found.format)
+    if any_pipe:  # it could not be read again, if a worker process handed it back
+        small = 0
     tasks = _once_each(tasks, identities)
     total = len(tasks)
     if total > 1 and not options.in_place:

@@ -11,43 +11,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
+from colorquant.batch.entries import Entry, file_digest
 from colorquant.batch.locking import locked
 from colorquant.batch.walking import RECORD_NAME
 
 HEADER = b"colorquant record 1"
-
-
-class Entry(NamedTuple):
-    name: str  # of the output, from the record's folder
-    # Digests:
-    output: str  # of its bytes
-    folder: str  # of the path of the source's folder, from the record's folder
-    source: str  # of the source's path
-    content: str  # of the source's bytes
-    recipe: str  # of the options and the program's version
-    # For the report of a later run:
-    colors: int | None = None
-    score: float | None = None
-    kept: tuple[str, ...] = ()  # why it is a copy: in short, and in full
-    warnings: tuple[str, ...] = ()
-
-
-def digest(data: bytes) -> str:
-    import hashlib  # which a run without a record need not load
-
-    return hashlib.sha256(data).hexdigest()[:24]
-
-
-def file_digest(path: str) -> tuple[str, int] | None:
-    """The digest and the size of a file, if it can be read."""
-    try:
-        if not os.path.isfile(path):
-            return None
-        with open(path, "rb", buffering=0) as file:
-            data = file.readall()
-    except OSError:
-        return None
-    return digest(data), len(data)
 
 
 def _line(entry: Entry) -> bytes:
@@ -119,13 +87,13 @@ class Record(NamedTuple):
         return parse(b"\n".join([header, *(line for line in lines if start in line)]))
 
     @contextmanager
-    def journal(self) -> Iterator["Journal"]:
+    def journal(self) -> Iterator["Journal | None"]:
         """Keep every other writer of this folder waiting."""
         with ExitStack() as stack:
-            file = None
+            journal = None
             with suppress(OSError):
-                file = stack.enter_context(locked(self.path, writing=True))
-            yield Journal(file)
+                journal = Journal(stack.enter_context(locked(self.path, writing=True)))
+            yield journal
 
     def tidy(self) -> None:
         """Leave one entry for each output that exists, sorted, so that the order of the work leaves no trace."""
@@ -155,11 +123,9 @@ class Record(NamedTuple):
 
 
 class Journal(NamedTuple):
-    file: BinaryIO | None
+    file: BinaryIO
 
     def add(self, entry: Entry) -> None:
-        if self.file is None:
-            return
         with suppress(OSError):
             if self.file.readline(len(HEADER) + 2).rstrip(b"\r\n") != HEADER:
                 self.file.seek(0)

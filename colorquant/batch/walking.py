@@ -24,6 +24,7 @@ class Found(NamedTuple):
     format: Format | None = None
     size: int = 0
     is_link: bool = False  # known in a folder
+    is_pipe: bool = False  # so it can be read only once
     failure: str | None = None
 
 
@@ -56,14 +57,14 @@ class Walk:
     def __iter__(self) -> Iterator[Found]:
         for path in self._paths:
             if path == STREAM:
-                yield Found(path)
+                yield Found(path, is_pipe=True)
             elif self._excludes_named(path):
                 self.excluded += 1
             elif os.path.isdir(path):
                 self.roots.append(path)
                 yield from self._images_in(path)
             elif os.path.exists(path) and not os.path.isfile(path):
-                yield Found(path)  # a pipe can be read only once
+                yield Found(path, is_pipe=True)
             else:
                 yield self._look(path, None) or Found(path)
 

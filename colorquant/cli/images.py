@@ -6,8 +6,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from colorquant.batch.history import History
-from colorquant.batch.images import run_plan
+from colorquant.batch.images import Run
 from colorquant.batch.planning import plan
 from colorquant.batch.runner import Runner
 from colorquant.batch.walking import STREAM, as_paths
@@ -59,14 +58,14 @@ def command(given: dict[str, Any]) -> int:
     planned = plan(as_paths(given["inputs"]), given["output"], options)
     if any(task.output == STREAM for task in planned.tasks) and is_terminal(sys.stdout) and not options.dry_run:
         raise UsageError("will not write an image to a terminal; redirect the output, or name a file with -o")
-    history = History(planned, options)
+    run = Run(planned, options)
     needs_pillow = any(
         format is None or (format.reader == "pillow" and not format.vector) for format in planned.formats
     )
     report = Report(planned, options, given["json"], given["quiet"])
     with _cluster(given["scheduler"], given["quiet"]) as executor:
         runner = Runner(options.jobs, executor, planned.small, partial(set_up, needs_pillow))
-        with closing(run_plan(planned, history, options, runner)) as outcomes:
+        with closing(run.outcomes(runner)) as outcomes:
             report.follow(outcomes)
-    report.conclude(history.orphans())
+    report.conclude(run.orphans())
     return int(report.failed)

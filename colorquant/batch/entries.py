@@ -1,0 +1,55 @@
+"""What a record knows of one output. A run without a record loads only this."""
+
+import os
+import stat
+from io import FileIO
+from typing import NamedTuple
+
+from colorquant.paths import with_slashes
+
+
+class Entry(NamedTuple):
+    name: str  # of the output, from the record's folder
+    # Digests:
+    output: str  # of its bytes
+    folder: str  # of the path of the source's folder, from the record's folder
+    source: str  # of the source's path
+    content: str  # of the source's bytes
+    recipe: str  # of the options and the program's version
+    # For the report of a later run:
+    colors: int | None = None
+    score: float | None = None
+    kept: tuple[str, ...] = ()  # why it is a copy: in short, and in full
+    warnings: tuple[str, ...] = ()
+
+
+class Provenance(NamedTuple):
+    """What a worker needs to write the entries of one task. The digests are those of an `Entry`."""
+
+    record_folder: str
+    folder: str
+    source: str
+    recipe: str
+    earlier: tuple[Entry, ...]  # under the names of the task's outputs, when the run began
+
+
+def entry_name(output: str, record_folder: str) -> str:
+    return with_slashes(output[len(record_folder) :]).lstrip("/")
+
+
+def digest(data: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(data).hexdigest()[:24]
+
+
+def file_digest(path: str) -> tuple[str, int] | None:
+    """The digest and the size of a regular file, if it can be read."""
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            return None
+        with FileIO(path) as file:
+            data = file.readall()
+    except OSError:
+        return None
+    return digest(data), len(data)
