@@ -9,6 +9,7 @@ import pytest
 from coloraide import Color
 from PIL import Image, ImageCms, ImageOps
 from samples import (
+    animated,
     as_read,
     by_pillow,
     encoded,
@@ -287,3 +288,87 @@ def test_no_dpi_is_made_up():
     exif = Image.Exif()
     exif[0x010F] = "Maker"
     assert b"pHYs" not in png_chunks(colorquant.quantize(encoded(noise(), "JPEG", exif=exif), 2).encode())
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_but_not_its_data(progressive):
+    data = encoded(noise(64, 64), "JPEG", progressive=progressive)
+    assert np.array_equal(as_read(data[:-2]), as_read(data))
+    with pytest.raises(ColorquantError, match="truncated"):
+        as_read(data[: len(data) * 3 // 4])
+
+
+def test_a_jpeg_that_was_cut_and_given_an_end_is_told_from_a_gray_one():
+    assert as_read(encoded(np.full((40, 40, 3), 128, np.uint8), "JPEG")).min() == 128
+    with pytest.raises(ColorquantError, match="truncated"):
+        as_read(encoded(noise(64, 64), "JPEG")[:1500] + b"\xff\xd9")
+
+
+def test_a_large_lossless_jpeg_gives_its_palette():
+    frame = b"\xff\xc3\0\x0b\x08" + struct.pack(">HH", 1600, 2400) + b"\1\1\x11\0"
+    table, scan = b"\xff\xc4\0\x14\0\1" + bytes(16), b"\xff\xda\0\x08\1\1\0\1\0\0"
+    assert colorquant.extract_palette(b"\xff\xd8" + frame + table + scan + bytes(480_000) + b"\xff\xd9").hex == [
+        "#808080"
+    ]
+
+
+def test_a_density_in_centimeters_is_kept():
+    exif = Image.Exif()
+    exif.update({282: 118.11, 283: 118.11, 296: 3})
+    assert source_of(encoded(noise(), "JPEG", exif=exif)).info.metadata.dpi == pytest.approx((300, 300), abs=0.01)
+
+
+def test_bigtiff_is_read_and_a_thumbnail_is_no_page():
+    assert np.array_equal(as_read(encoded(noise(), "TIFF", big_tiff=True))[..., :3], noise())
+    thumbnail = Image.new("RGB", (4, 4))
+    thumbnail.encoderinfo = {"tiffinfo": {254: 1}}
+    assert source_of(encoded(noise(), "TIFF", save_all=True, append_images=[thumbnail])).info.pages == 1
+
+
+def test_an_index_past_the_palette_is_opaque_black():
+    header = png_chunk(b"IHDR", struct.pack(">IIBB3x", 2, 1, 8, 3))
+    body = png_chunk(b"PLTE", b"\1\2\3") + png_chunk(b"IDAT", zlib.compress(b"\0\0\7")) + png_chunk(b"IEND", b"")
+    assert as_read(b"\x89PNG\r\n\x1a\n" + header + body).tolist() == [[[1, 2, 3, 255], [0, 0, 0, 255]]]
+
+
+def test_an_apng_from_a_pipe_has_no_frame_count():
+    data = animated([noise(seed=seed) for seed in range(3)])
+    piped = data.replace(png_chunk(b"acTL", struct.pack(">II", 3, 0)), png_chunk(b"acTL", b"\xff" * 4 + bytes(4)))
+    assert piped != data and source_of(piped).frame_count == 3
+
+
+def test_unspecified_code_points_leave_the_profile_in_force():
+    data = encoded(SWATCHES, icc_profile=profiles.from_numbers(None, P3))
+    assert np.array_equal(as_read(with_chunks(data, cICP=bytes([2, 2, 0, 1]))), as_read(data))
+
+
+def test_gifs_are_read_as_browsers_read_them():
+    data = animated([noise(seed=seed) for seed in range(3)], "GIF", loop=0)
+    assert source_of(data.replace(b"NETSCAPE2.0", b"ANIMEXTS1.0")).timing.loop == 0
+    assert source_of(data[:-1] + b"\r\n").frame_count == 3
+    with pytest.raises(ColorquantError, match="between two frames"):
+        source_of(data[:-1])
+    still = encoded(noise(24, 32), "GIF")
+    overhanging = still.replace(b"," + struct.pack("<4H", 0, 0, 32, 24), b"," + struct.pack("<4H", 8, 8, 32, 24))
+    assert overhanging != still and source_of(overhanging).shape == (24, 32)
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"\x89PNG\r\n\x1a\n" + png_chunk(b"CgBI", bytes(4)) + encoded(noise())[8:], "CgBI"),
+        (b"8BPS\0\1" + bytes(6) + struct.pack(">HIIHH", 3, 4, 4, 16, 3) + bytes(110), "PSD stores"),
+        (
+            b"BM"
+            + struct.pack("<3I3I2H6I4I", 0, 0, 70, 56, 1, 1, 1, 16, 3, 4, *[0] * 4, 0x7C00, 0x3E0, 31, 0x8000)
+            + bytes(4),
+            "BMP stores",
+        ),
+        (struct.pack("<2xB9x2H2B", 10, 4, 2, 24, 32) + b"\x87\1\2\3", "TGA stores"),
+        (b"\0\0\0\x14ftypisom\0\0\0\0mp41", "a video"),
+    ],
+    ids=["CgBI", "PSD", "BMP", "TGA", "MP4"],
+)
+def test_a_valid_file_that_cannot_be_read_is_refused_by_what_it_is(data, words):
+    with pytest.raises(ColorquantError, match=words):
+        source_of(data)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from colorquant.arrays import OPAQUE, TRANSPARENT, PackedRGBA, has_soft_alpha, is_opaque
+from colorquant.arrays import OPAQUE, TRANSPARENT, PackedRGBA, has_soft_alpha, is_opaque, unpacked
 from colorquant.codecs.source import Source
 
 _SAMPLE_PIXELS = 1 << 16
 _MOST_LABELS = 256
-# The share of a typical value's pixels that lie inside an area. Antialiasing, dither and texture have few.
-_GRAY_LABELS, _COLOR_LABELS = 0.5, 0.85
+_INSIDE = 0.5  # of a typical label's pixels, those away from its edges; antialiasing, dither and texture have fewer
+_LEAST_STEP = 32  # levels between neighboring labels' colors; the bands of a photo with few colors are closer
+_CLEARLY_INSIDE = 0.85  # no photo is this flat
 _DARK = 32  # levels under this all look black
 _HIDDEN_DETAIL = 16  # times the visible pixels; what editors leave under an icon is far less
 _GUIDES = (TRANSPARENT, OPAQUE, OPAQUE | 0xFF)  # none, black and red
@@ -37,15 +38,21 @@ def is_label_map(source: Source) -> bool:
     gray = is_opaque(rows) and not ((rows ^ rows >> 8) & 0xFFFF).any()
     if gray and rows.max() & 0xFF < _DARK:
         return True
-    values, least = rows[:, :-1], _GRAY_LABELS if gray else _COLOR_LABELS
-    inside = (values == rows[:, 1:]) & (values == below[:, :-1])
-    if np.count_nonzero(inside) <= least * inside.size:
+    values, beside = rows[:, :-1], rows[:, 1:]
+    inside = (values == beside) & (values == below[:, :-1])
+    if np.count_nonzero(inside) <= _INSIDE * inside.size:
         return False
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) > _MOST_LABELS:
         return False
     on_edges = np.bincount(np.searchsorted(distinct, values[~inside]), minlength=len(distinct))
-    return bool(np.median(1 - on_edges / counts) >= least)
+    typical = np.median(1 - on_edges / counts)
+    if typical < _INSIDE:
+        return False
+    if gray or typical >= _CLEARLY_INSIDE or not (edges := values != beside).any():
+        return True
+    steps = np.abs(unpacked(values[edges]).astype(int) - unpacked(beside[edges])).max(axis=1)
+    return bool(np.median(steps) >= _LEAST_STEP)
 
 
 def unseen_content(source: Source) -> str | None:

@@ -71,6 +71,9 @@ def erased_xmp(xmp: bytes) -> bytes:
             at = xmp.find(b">", closing) + 1 if closing >= 0 else 0
         at = at or len(xmp)
         data[found.start() : at] = b" " * (at - found.start())
+    for text in re.finditer(rb"(?<=>)[^<>]{8,2000}(?=<)", xmp):
+        if has_coordinates(text[0]):
+            data[text.start() : text.end()] = b" " * len(text[0])
     # Portrait modes put a whole second photo here.
     for photo in re.finditer(rb"(?<=[\"'>])/9j/[\w+/=\s&#;]+", xmp):
         if (inner := from_base64(photo[0][: 1 << 17])) and erased(inner, False) != inner:

@@ -117,6 +117,8 @@ def _png_text(stored: bytes, keyword: str, text: bytes, thorough: bool) -> bytes
         return stored if (clean := erased_xmp(text)) == text else xmp_chunk(clean)
     if keyword.startswith("Raw profile type "):
         raw, name = png.raw_profile(text), keyword.split()[-1]
+        if not raw:
+            return _unread(stored, thorough or hides_location(text))
         clean = erased_xmp(raw) if name == "xmp" else erased_iptc(erased(raw, thorough))
         digits = f"{keyword}\0\n{name}\n{len(clean):8}\n{clean.hex()}\n"
         return stored if clean == raw else png.chunk(b"tEXt", digits.encode("latin-1"))

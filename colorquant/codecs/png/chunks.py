@@ -77,6 +77,6 @@ def split_text(kind: bytes, body: bytes) -> tuple[str, bytes, bool]:
 def raw_profile(text: bytes) -> bytes:
     """ImageMagick's and GIMP's way to store EXIF, IPTC and XMP: a name, a length and hex digits."""
     try:
-        return bytes.fromhex(b"".join(text.split()[2:]).decode())
+        return bytes.fromhex(b"".join(text.lstrip().partition(b"\n")[2].split()[1:]).decode())
     except ValueError:
         return b""
