@@ -1,9 +1,11 @@
 """Fuzz one of our parsers with atheris. Anything but a ColorquantError is a finding.
 
-python scripts/fuzz.py palettes|png|gif|options [libFuzzer flags, such as -max_total_time=180]
+python scripts/fuzz.py palettes|png|gif|jpeg|webp|exact|location|options [libFuzzer flags, such as -max_total_time=180]
 """
 
+import base64
 import contextlib
+import io
 import struct
 import sys
 import tempfile
@@ -16,12 +18,21 @@ import numpy as np
 with atheris.instrument_imports(include=["colorquant"]):
     import colorquant
     from colorquant.codecs import encoding
+    from colorquant.codecs.copying import without_location
     from colorquant.codecs.decoding import decode
+    from colorquant.codecs.formats import sniff
     from colorquant.codecs.gif import reader as gif_reader  # noqa: F401
+    from colorquant.codecs.jpeg import reader as jpeg_reader  # noqa: F401
+    from colorquant.codecs.location import files as location_files  # noqa: F401
     from colorquant.codecs.png import reader as png_reader  # noqa: F401
+    from colorquant.codecs.png import repack  # noqa: F401
     from colorquant.codecs.source import DecodeSettings
+    from colorquant.codecs.webp import reader as webp_reader  # noqa: F401
+    from colorquant.compression.compressor import compress_source
+    from colorquant.compression.goal import goal_for
     from colorquant.options import DEFINITIONS, parse_options
     from colorquant.palette import files
+    from colorquant.settings import settings_for
 
 EXTENSIONS, NAMES = sorted(files.READERS), sorted(DEFINITIONS)
 REQUEST = DecodeSettings(max_pixels=1 << 14)
@@ -45,6 +56,24 @@ def image(data: bytes) -> None:
     )
 
 
+def exact(data: bytes) -> None:
+    """In place, where the most is carried over."""
+    data = with_checksums(data) if data.startswith(b"\x89PNG") else data
+    options = parse_options({"quality": 100, "in_place": True, "effort": "fast", "max_pixels": REQUEST.max_pixels})
+    settings = settings_for(options)
+    source = decode(data, settings.decode)
+    result = compress_source(source, data, None, goal_for(options), settings)
+    try:
+        same = colorquant.score(source, decode(result.data, REQUEST)) == 100
+    except colorquant.ColorquantError:
+        same = result.kept
+    assert same
+
+
+def location(data: bytes) -> None:
+    without_location(data, sniff(data))
+
+
 def palette(data: bytes) -> None:
     found = (
         files.decode(with_checksums(data[1:]), ".png")
@@ -62,8 +91,6 @@ def option(data: bytes) -> None:
 
 
 def seeds(target: str) -> list[bytes]:
-    from PIL import Image
-
     if target == "palettes":
         sample = colorquant.Palette("red tan navy", ["a", "b c", ""])
         return [bytes([number]) + sample.encode(extension) for number, extension in enumerate(EXTENSIONS)]
@@ -71,25 +98,38 @@ def seeds(target: str) -> list[bytes]:
         return [
             bytes([number]) + text for number in range(len(NAMES)) for text in (b"70-85", b"1.5k", b"hsl(1 2% 3%/.4)")
         ]
+    if target == "exact":
+        return [*seeds("png"), *seeds("gif"), *seeds("webp")]
+    if target == "location":
+        files = [file for format in ("png", "gif", "jpeg", "mpo", "webp", "avif", "tiff") for file in images(format)]
+        return [*files, *(b'<svg><a b="data:;base64,%s"/></svg>' % base64.b64encode(file) for file in files[::8])]
+    files = images(target)
+    return [*files, colorquant.quantize(files[0], 3).encode("png" if target == "jpeg" else target)]
+
+
+def images(format: str) -> list[bytes]:
+    from PIL import Image
+
     first, second = (
         Image.fromarray(np.random.default_rng(seed).integers(0, 256, (5, 6, 4), np.uint8)) for seed in (0, 1)
     )
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x013B: "x"})
+    exif.get_ifd(0x8825)[18] = "a place"
+    exif.get_ifd(0x8769)[0x927C] = b"a maker's note"
+    xmp = b'<x:xmpmeta><a exif:GPSLatitude="1" dc:title="x"><p:City>y</p:City></a></x:xmpmeta>'
     files = []
-    with tempfile.NamedTemporaryFile(suffix=f".{target}") as file:
-        for mode in ("RGBA", "P", "L", "1"):
-            for more in (
-                {"exif": exif, "dpi": (72, 72), "comment": "x"},
-                {"save_all": True, "append_images": [second.convert(mode)]},
-            ):
-                first.convert(mode).save(file.name, **more)
-                files.append(Path(file.name).read_bytes())
-    return [*files, colorquant.quantize(files[0], 3).encode(target)]
+    for mode in ("RGB", "L") if format in ("jpeg", "mpo") else ("RGBA", "P", "L", "1"):
+        frames = {} if format == "jpeg" else {"save_all": True, "append_images": [second.convert(mode)]}
+        for more in ({"exif": exif.tobytes(), "xmp": xmp, "dpi": (72, 72), "comment": "x"}, frames):
+            file = io.BytesIO()
+            first.convert(mode).save(file, format, **more)
+            files.append(file.getvalue())
+    return files
 
 
 def main(target: str, flags: list[str]) -> None:
-    parser = {"palettes": palette, "png": image, "gif": image, "options": option}[target]
+    parser = {"palettes": palette, "exact": exact, "location": location, "options": option}.get(target, image)
 
     def one(data: bytes) -> None:
         with contextlib.suppress(colorquant.ColorquantError):

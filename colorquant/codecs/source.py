@@ -43,7 +43,11 @@ class SourceInfo:
 
     def leave_out(self, picture: str) -> None:
         self.stranded = picture
-        self.warnings.append(f"it holds {picture}, which was left out")
+        self.warnings.append(self.stranded_warning)
+
+    @property
+    def stranded_warning(self) -> str:
+        return f"it holds {self.stranded}, which was left out"
 
 
 @dataclass(frozen=True)

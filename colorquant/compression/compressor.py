@@ -82,37 +82,43 @@ def _attempt(
 ) -> Compressed | KeepReason:
     if file and (reason := policy.reason_to_spare(source, file, spoiled, goal, settings.encode.in_place)):
         return reason
-    own, prepared = source.info.format or format, pipeline.prepare(source, settings, format)
+    prepared = pipeline.prepare(source, settings, format)
     if not spoiled:
         settings = settings._replace(encode=settings.encode._replace(unspoiled=checksum_of(prepared)))
     strict = goal.exact or content.is_nine_patch(source)
-    unseen = source.info.format and not goal.recompress and content.unseen_content(source)
-    if strict or _is_data(source, bool(unseen), goal):
-        fits = not policy.has_more_colors(source, goal.max_colors)
-        fits = fits and (format.soft_alpha or not any(map(has_soft_alpha, source.frames())))
-        best = exact_candidate(source, file, format, settings, strict or bool(unseen)) if fits else None
-        reason = policy.reason_to_refuse_exact(best, file, format, goal)
-    else:
-        original = Original(prepared, format, settings)
-        if file and own.maybe_lossy and _is_hopeless(original, file, goal):
-            return policy.not_smaller(own)
-        best = _best_candidate(original, file, goal)
-        reason = policy.reason_to_refuse(best, file, own, goal)
-    if reason:
-        return reason
-    assert best
+    best = None
+    if strict or policy.is_data(source, goal):
+        best = _only_exact(source, file, format, goal, settings, strict)
+    if best is None:
+        best = _by_score(Original(prepared, format, settings), file, goal)
+    if isinstance(best, KeepReason):
+        return best
     info = prepared.info
-    whole = best.score == 100 and is_repacked(source, file, format, strict)
-    warnings = [warning for warning in info.warnings if not (whole and info.stranded and info.stranded in warning)]
+    all_there = best.score == 100 and is_repacked(source, file, format, strict)
+    warnings = [warning for warning in info.warnings if not (all_there and warning == info.stranded_warning)]
     warnings += losses(format, info.metadata.kept(settings.keep), source.timing)
     return Compressed(best.data, format.name, best.score, best.colors, warnings=tuple(warnings))
 
 
-def _is_data(source: Source, unseen: bool, goal: Goal) -> bool:
-    """Fewer colors or a budget, asked for by number, say that the user takes it for a picture."""
-    if goal.recompress or goal.max_size or not (unseen or content.is_label_map(source)):
-        return False
-    return not policy.has_more_colors(source, goal.max_colors)
+def _only_exact(
+    source: Source, file: bytes | None, format: Format, goal: Goal, settings: Settings, strict: bool
+) -> Candidate | KeepReason | None:
+    """None where data can meet `max_size` only with a loss, which the user then has asked for."""
+    best = None
+    holds_alpha = format.soft_alpha or not any(map(has_soft_alpha, source.frames()))
+    if holds_alpha and not policy.has_more_colors(source, goal.max_colors):
+        best = exact_candidate(source, file, format, settings, strict or bool(content.unseen_content(source)))
+    if best and not strict and not goal.fits(best.size) and not (file and goal.fits(len(file))):
+        return None
+    return policy.reason_to_refuse_exact(best, file, format, goal, strict) or best
+
+
+def _by_score(original: Original, file: bytes | None, goal: Goal) -> Candidate | KeepReason:
+    own = original.source.info.format or original.format
+    if file and own.maybe_lossy and _is_hopeless(original, file, goal):
+        return policy.not_smaller(own)
+    best = _best_candidate(original, file, goal)
+    return policy.reason_to_refuse(best, file, own, goal) or best
 
 
 def _is_hopeless(original: Original, file: bytes, goal: Goal) -> bool:

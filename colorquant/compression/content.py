@@ -62,9 +62,12 @@ def unseen_content(source: Source) -> str | None:
         return None
     if info.deep and (info.gray or int((source.pixels & 0xE0E0E0).max()) == 0):
         return "measurements of more than 8 bits, as in a depth map"
-    if info.hidden is not None and _changes(info.hidden) > _HIDDEN_DETAIL * np.count_nonzero(source.pixels):
-        return "a picture under its transparent pixels"
-    return None
+    return "a picture under its transparent pixels" if hides_a_picture(source) else None
+
+
+def hides_a_picture(source: Source) -> bool:
+    hidden = source.info.hidden
+    return hidden is not None and _changes(hidden) > _HIDDEN_DETAIL * int(np.count_nonzero(next(source.frames())))
 
 
 def _changes(pixels: PackedRGBA) -> int:

@@ -33,6 +33,15 @@ def reason_to_spare(source: Source, file: bytes, spoiled: bool, goal: Goal, in_p
     return None
 
 
+def is_data(source: Source, goal: Goal) -> bool:
+    """Whether it must stay exact although the goal allows a loss. To ask for fewer colors is to call it a picture."""
+    if goal.recompress or not (
+        content.is_label_map(source) or (source.info.format and content.hides_a_picture(source))
+    ):
+        return False
+    return not has_more_colors(source, goal.max_colors)
+
+
 def has_more_colors(source: Source, ceiling: int | None) -> bool:
     if ceiling is None:
         return False
@@ -65,13 +74,14 @@ def not_smaller(own: Format) -> KeepReason:
 
 
 def reason_to_refuse_exact(
-    exact: Candidate | None, file: bytes | None, format: Format, goal: Goal
+    exact: Candidate | None, file: bytes | None, format: Format, goal: Goal, strict: bool
 ) -> KeepReason | None:
     """The same, where nothing but an exact result will do."""
     if exact is None or not goal.fits(exact.size):
-        within = f" of {goal.max_size:,} bytes" if exact else ""
+        within = f" within {goal.max_size:,} bytes" if exact else ""
         ceiling = f" in {goal.max_colors} colors" if goal.max_colors else ""
-        return KeepReason.of(_WOULD_LOSE, f"it has to stay exact, which no {format.label}{within}{ceiling} does")
+        why = "it" if strict else "without `recompress`, what looks like data"
+        return KeepReason.of(_WOULD_LOSE, f"{why} has to stay exact, and cannot as {format.label}{within}{ceiling}")
     if file is not None and exact.size >= len(file):
         return KeepReason.of(_NO_GAIN, "it has to stay exact, and nothing exact is smaller")
     return None
