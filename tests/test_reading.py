@@ -349,6 +349,7 @@ def test_gifs_are_read_as_browsers_read_them():
     with pytest.raises(ColorquantError, match="between two frames"):
         source_of(data[:-1])
     still = encoded(noise(24, 32), "GIF")
+    assert not as_read(still.replace(b"," + struct.pack("<4H", 0, 0, 32, 24), b"," + bytes(8))).any()
     overhanging = still.replace(b"," + struct.pack("<4H", 0, 0, 32, 24), b"," + struct.pack("<4H", 8, 8, 32, 24))
     assert overhanging != still and source_of(overhanging).shape == (24, 32)
 

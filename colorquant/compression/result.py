@@ -48,4 +48,5 @@ class Compressed:
     def _repr_html_(self) -> str:
         from base64 import b64encode
 
-        return f'<img src="data:image/{self.format};base64,{b64encode(self.data).decode()}">'
+        subtype = f"{self.format}+xml" if FORMATS[self.format].vector else self.format
+        return f'<img src="data:image/{subtype};base64,{b64encode(self.data).decode()}">'

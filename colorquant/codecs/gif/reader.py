@@ -87,14 +87,14 @@ def _indices(body: memoryview) -> Bytes:
 
     width, height, flags = struct.unpack_from("<4xHHB", body)
     start = 9 + _table_bytes(flags)
-    if not (width and height):
-        return np.zeros((0, 0), np.uint8)
     with decoding(GIF):
         image = Image.frombytes("L", (width, height), bytes(body[start + 1 :]), "gif", body[start], flags >> 6 & 1, -1)
     return np.asarray(image)
 
 
 def _decode(body: memoryview, shared_table: bytes, transparent: int | None) -> PackedRGBA:
+    if not all(struct.unpack_from("<4xHH", body)):
+        return np.zeros((0, 0), np.uint32)
     return expanded(_indices(body), without_hidden_color(_table(body, shared_table, transparent)))
 
 
