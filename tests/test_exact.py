@@ -104,6 +104,12 @@ def test_a_class_mask_keeps_its_table_and_indices(source):
     assert opened(result.data).getpalette() == opened(data).getpalette()
 
 
+def test_an_indexed_sprite_keeps_its_table_under_a_gamma():
+    data = with_chunks(indexed(noise(24, 24, 1)[..., 0] % 4, compress_level=0), gAMA=(100_000).to_bytes(4))
+    result = colorquant.compress(data)
+    assert not result.kept and stored(result.data) == stored(data) and opened(result.data).info["gamma"] == 1
+
+
 @pytest.mark.parametrize("values", [labels() + 2, labels() * 20, noise(64, 64, 1)[..., 0] % 5])
 def test_gray_labels_stay_exact_and_gray(values):
     result = opened(colorquant.compress(encoded(values, compress_level=0)).data)

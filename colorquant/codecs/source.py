@@ -33,7 +33,7 @@ class SourceInfo:
     unconverted: "Callable[[], Source] | None" = None  # decodes it again, without that
     # Found only with `DecodeSettings.inspect`:
     clipped: bool = False  # has colors outside sRGB
-    table: PackedRGBA | None = None  # its palette
+    table: PackedRGBA | None = None  # its palette, as stored
     indices: Bytes | None = None  # into that, for a still
     hidden: PackedRGBA | None = None  # the colors under alpha 0, and 0 elsewhere; for a still that has any
 

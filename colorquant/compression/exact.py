@@ -66,7 +66,7 @@ def _forms(source: Source, format: Format, settings: Settings, strict: bool) -> 
     def indexed(frames: IndexedFrames) -> Candidate:
         return Candidate(100.0, 100.0, len(frames.colors), lambda: encoding.encode_indexed(frames, format, encode))
 
-    if info.indices is not None and info.table is not None and format.table:
+    if info.indices is not None and info.table is not None and format.table and not info.profile:
         yield indexed(IndexedFrames.still(info.indices, info.table))
         return
     hidden = info.hidden if strict else None
