@@ -6,15 +6,8 @@ from collections.abc import Callable, Iterable
 from colorquant.codecs import isobmff
 from colorquant.codecs.formats import AVIF, GIF, HEIF, JPEG, PNG, SVG, WEBP, Format, sniff
 from colorquant.codecs.jpeg import segments
-from colorquant.codecs.location.blocks import (
-    PLACE,
-    erased,
-    erased_iptc,
-    erased_xmp,
-    from_base64,
-    has_coordinates,
-    hides_location,
-)
+from colorquant.codecs.location.blocks import erased, erased_xmp, from_base64, hides_location
+from colorquant.codecs.location.text import PLACE, erased_iptc, has_coordinates
 from colorquant.codecs.metadata import MAX_TEXT
 from colorquant.codecs.png import chunks as png
 from colorquant.codecs.png.metadata import XMP_KEYWORD, xmp_chunk
