@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha
-from colorquant.cluster.fit import PaletteFit, fit_palette
-from colorquant.cluster.stats import ALONE, ImageStats, Turn, analyze
+from colorquant.cluster.fit import PaletteFit, fit_palette, for_inks
+from colorquant.cluster.stats import ALONE, ImageStats, Turn, Weigher, analyze
 from colorquant.codecs.encoding import soft_alpha_warning
 from colorquant.codecs.formats import PNG, Format
 from colorquant.codecs.source import Source, without_soft_alpha
@@ -65,34 +65,43 @@ def prepare(source: Source, settings: Settings, format: Format = PNG) -> Source:
     return source
 
 
-def measure(source: Source, settings: Settings, turn: Turn = ALONE) -> ImageStats:
+def measure(source: Source, settings: Settings, turn: Turn = ALONE, weigh: Weigher | None = None) -> ImageStats:
     """The histogram, and thumbnails if the palette will be refitted."""
-    area = settings.dither.refinement.thumbnail_pixels if settings.dither and not settings.fit.given else 0
+    area = settings.dither.thumbnail_pixels if settings.dither else 0
     frames = source.frames()
     return analyze(
-        frames, source.frame_count, settings.fit, spatial=not source.listed, thumbnail_pixels=area, turn=turn
+        frames,
+        source.frame_count,
+        settings.fit,
+        spatial=not source.listed,
+        thumbnail_pixels=area,
+        turn=turn,
+        weigh=weigh,
     )
 
 
 def choose_palette(stats: ImageStats, settings: Settings) -> PaletteFit:
     """Cluster the histogram, and then move the colors to where they dither best."""
-    fit = fit_palette(stats, settings.fit)
+    fit = fit_palette(stats, settings.fit.for_dithering() if stats.thumbnails else settings.fit)
+    if settings.fit.given:
+        return for_inks(fit, stats.histogram, settings.fit)
     if not (settings.dither and stats.thumbnails and len(stats.histogram) > len(fit.colors)):
         return fit
 
     from colorquant.remap.dither import Ditherer
 
-    ditherer = Ditherer(fit.choice.colors, fit.flats, fit.tiny, settings.dither)
-    return fit.moved_to(ditherer.refitted(stats.thumbnails, fit.choice.pinned))
+    ditherer = Ditherer(fit.color_map, fit.flats, fit.tiny, settings.dither)
+    return fit.moved_to(ditherer.refitted(stats.thumbnails, fit.pinned))
 
 
 def remap(source: Source, fit: PaletteFit, dither: DitherSettings | None) -> Iterator[Bytes]:
     """The indices of each frame."""
     if dither and source.listed:
         raise UsageError("a list of pixels has no neighbors to dither with")
+    frames = map(fit.to_inks, source.frames()) if fit.to_inks else source.frames()
     if dither is None or fit.lossless:
-        return steady_frames(source.frames(), lambda pixels, _: fit.color_map(pixels))
+        return steady_frames(frames, lambda pixels, _: fit.color_map(pixels))
 
     from colorquant.remap.dither import Ditherer
 
-    return steady_frames(source.frames(), Ditherer(fit.colors, fit.flats, fit.tiny, dither))
+    return steady_frames(frames, Ditherer(fit.color_map, fit.flats, fit.tiny, dither))

@@ -14,7 +14,6 @@ class SearchBudget(NamedTuple):
     trials: int  # on the whole picture; more only while none is good enough
     tolerance: float  # how far above the aim is near enough
     sample_pixels: int  # of the strips on which the dial is tried first
-    fewer_colors_under: int  # in pixels: the pictures on which smaller palettes are tried
     exhaustive: bool = False  # also try what seldom pays
 
 
@@ -27,6 +26,7 @@ class Preset(NamedTuple):
     draft: Draft | None
     refinement: Refinement
     lanes: Lanes
+    graphic_lanes: Lanes  # their repeats are few and exact, so fewer lanes find them
     search: SearchBudget
     coder: CoderEffort
 
@@ -40,18 +40,20 @@ PRESETS = {
         swatch_fit=FitBudget((2_000, 80), (400, 24), Schedule(6, 8e-3, swap_rounds=0)),
         draft=Draft(decoded_pixels=1 << 14, kept_pixels=1 << 14),
         refinement=Refinement(),
-        lanes=Lanes(same_color=8, same_four=8),
-        search=SearchBudget(trials=1, tolerance=3.0, sample_pixels=40_000, fewer_colors_under=0),
+        lanes=Lanes(same_color=4, same_four=4),
+        graphic_lanes=Lanes(same_color=4, same_four=4),
+        search=SearchBudget(trials=1, tolerance=3.0, sample_pixels=40_000),
         coder=CoderEffort(6, 7, deflate_by_size=False, try_filters=False, webp_method=1, webp_effort=20),
     ),
     "normal": Preset(
         fit=FitBudget((24_000, 150), (4_000, 64), Schedule(10, 4e-3, swap_rounds=3)),
         rgb_fit=FitBudget((48_000, 500), (4_000, 128), Schedule(24, 1e-3, swap_rounds=8)),
-        swatch_fit=FitBudget((8_000, 150), (400, 64), Schedule(10, 4e-3, swap_rounds=2)),
+        swatch_fit=FitBudget((8_000, 150), (200, 32), Schedule(10, 4e-3, swap_rounds=1)),
         draft=Draft(decoded_pixels=900_000, kept_pixels=40_000),
         refinement=Refinement(thumbnail_pixels=60_000, refits=(0, 0)),
-        lanes=Lanes(same_color=24, same_four=8),
-        search=SearchBudget(trials=3, tolerance=0.8, sample_pixels=60_000, fewer_colors_under=1 << 20),
+        lanes=Lanes(same_color=32, same_four=8),
+        graphic_lanes=Lanes(same_color=16, same_four=8),
+        search=SearchBudget(trials=2, tolerance=1.1, sample_pixels=60_000),
         coder=CoderEffort(),
     ),
     "best": Preset(
@@ -60,8 +62,9 @@ PRESETS = {
         swatch_fit=_BEST_FIT,
         draft=None,
         refinement=Refinement(thumbnail_pixels=420_000, refits=(0, 0, 0, 2, 2), sweeps=3),
-        lanes=Lanes(same_color=168, same_four=16),
-        search=SearchBudget(5, tolerance=0.15, sample_pixels=120_000, fewer_colors_under=1 << 20, exhaustive=True),
+        lanes=Lanes(same_color=224, same_four=24),
+        graphic_lanes=Lanes(same_color=88, same_four=32),
+        search=SearchBudget(5, tolerance=0.15, sample_pixels=120_000, exhaustive=True),
         coder=CoderEffort(10, 12, deflate_by_size=False, webp_method=5, webp_effort=90),
     ),
 }

@@ -10,25 +10,25 @@ import colorquant
 PHOTOS = [np.array(Image.open(path)) for path in (CHINA, FLOWER)]
 # The options, the least mean score, and the most kilobytes for both files.
 REDUCING = [
-    ({"colors": 16}, 0.7, 88),
-    ({"colors": 256}, 76.6, 261),
+    ({"colors": 16}, -1.9, 86),
+    ({"colors": 256}, 76.5, 261),
     ({"colors": 16, "space": "rgb"}, -9.5, 87),
     ({"colors": 4, "dither": True}, -37.5, 76),
-    ({"colors": 16, "dither": True}, 40.9, 138),
-    ({"colors": 256, "dither": True}, 85.1, 321),
-    ({"colors": 16, "dither": True, "effort": "fast"}, 30.0, 130),
-    ({"colors": 16, "dither": True, "effort": "best"}, 43.4, 138),
-    ({"colors": 32, "dither_pattern": "floyd-steinberg"}, 43.8, 174),
-    ({"colors": 32, "dither_pattern": "atkinson"}, 49.8, 169),
-    ({"colors": 32, "dither_pattern": "bayer"}, 32.2, 174),
-    ({"colors": 32, "dither_pattern": "blue-noise"}, 30.8, 204),
+    ({"colors": 16, "dither": True}, 40.6, 139),
+    ({"colors": 256, "dither": True}, 85.1, 320),
+    ({"colors": 16, "dither": True, "effort": "fast"}, 30.1, 131),
+    ({"colors": 16, "dither": True, "effort": "best"}, 44.6, 139),
+    ({"colors": 32, "dither_pattern": "floyd-steinberg"}, 42.4, 173),
+    ({"colors": 32, "dither_pattern": "atkinson"}, 48.4, 168),
+    ({"colors": 32, "dither_pattern": "bayer"}, 30.0, 172),
+    ({"colors": 32, "dither_pattern": "blue-noise"}, 28.9, 201),
 ]
 COMPRESSING = [
-    ({"format": "png", "effort": "fast"}, 173),
-    ({"format": "png"}, 149),
-    ({"format": "png", "effort": "best"}, 135),
-    ({"format": "gif"}, 197),
-    ({"format": "webp"}, 142),
+    ({"format": "png", "effort": "fast"}, 166),
+    ({"format": "png"}, 140),
+    ({"format": "png", "effort": "best"}, 129),
+    ({"format": "gif"}, 176),
+    ({"format": "webp"}, 133),
 ]
 
 

@@ -31,7 +31,8 @@ from colorquant.kernels import (
 H, W, K = 6, 10, 4
 N = H * W
 FIELD = (H + 16, W + 16)
-COSTS = {"literal": 2e6, "run": 14e6, "above": 14e6, "copy": 9e6, "octave": 1e6}
+COSTS = {"literal": 3, "run": 10, "above": 14, "copy": 19}
+FEEDBACK = {"left": 0.3, "above": 0.1, "diagonal": 0.1, "limit": 0.02}
 
 
 def floats(*shape):
@@ -112,7 +113,8 @@ def valid_calls():
         diffusion.project: dict(points=floats(N, 4), tables=tables_with()),
         diffusion.order: dict(thresholds=floats(8, 8), strength=1, **band),
         histogram.sample: dict(
-            pixels=colors(H, W), stride=1, seed=0, masking=0.1, slots=slots, colors=colors(64), sums=np.zeros((64, 3))
+            pixels=colors(H, W), stride=1, seed=0, masking=0.1, slots=slots, colors=colors(64), sums=np.zeros((64, 3)),
+            weights=filled(200, H, W),
         ),
         histogram.merge: dict(
             colors=colors(N), amounts=np.ones((N, 3)), mask=0xF0F0F0F0, slots=slots, keys=colors(64),
@@ -120,6 +122,9 @@ def valid_calls():
         ),
         regions.flood: dict(passable=octets(H, W), reached=octets(H, W, below=2), stack=np.zeros(N, np.int32)),
         importance.weigh: dict(pixels=colors(H, W), masking=0.1, scratch=floats(7, W + 4), out=octets(H, W)),
+        importance.weigh_by_texture: dict(
+            pixels=colors(H, W), by_texture=octets(256), by_alpha=octets(256), out=octets(H, W)
+        ),
         importance.hold: dict(
             pixels=colors(H, W), flats=colors(1), contrast=16, areas_only=False, weights=filled(200, H, W)
         ),
@@ -128,14 +133,14 @@ def valid_calls():
         lloyd.iterate: dict(
             weights=floats(N), centers=floats(K, 4), free=floats(K, 4), passes=6, tolerance=0, relaxation=1, **labeled
         ),
-        lloyd.measure: dict(weights=floats(N), stale=filled(1, K), shapes=floats(K, 10), **labeled),
-        lloyd.bisect: dict(shapes=floats(K, 10), twins=octets(K), **labeled),
+        lloyd.measure: dict(weights=floats(N), shapes=floats(K, 10), **labeled),
+        lloyd.divide: dict(weights=floats(N), least_scatter=0, centers=floats(K, 4), **labeled),
         lloyd.merge_costs: dict(
             centers=floats(K, 4), masses=floats(K), movable=filled(255, K), partners=octets(K), costs=floats(K)
         ),
         lz77_rdo.choose: dict(
-            pixels=colors(H, W), nearest=octets(H, W), points=floats(K, 4), bit_costs=COSTS, feedback=floats(3, 4),
-            limit=400, loose_lanes=496, exact_lanes=8, **search, **mapping,
+            pixels=colors(H, W), nearest=octets(H, W), points=floats(K, 4), bit_costs=COSTS, feedback=FEEDBACK,
+            rd_lambda=0.1, loose_lanes=240, exact_lanes=8, **search, **mapping,
         ),
         lzw.encode: frame,
         lossy_encode: dict(
@@ -181,8 +186,7 @@ MAY_BE_EMPTY = {
     (diffusion.project, "points", 0),
 }
 MAY_BE_SHORTER = MAY_BE_EMPTY | {
-    (histogram.sample, "pixels", 0),
-    (histogram.sample, "pixels", 1),
+    (lloyd.divide, "centers", 0),
     (importance.hold, "flats", 0),
     (png_filters.unfilter, "rows", 0),
     (png_filters.pack_bits, "indices", 1),
@@ -263,8 +267,6 @@ def test_a_table_with_counts_out_of_range_is_refused(kernel, count, width):
         (lloyd.assign, dict(labels=ending_in(K, N))),
         (lloyd.iterate, dict(labels=ending_in(K, N))),
         (lloyd.measure, dict(labels=ending_in(K, N))),
-        (lloyd.bisect, dict(labels=ending_in(K, N))),
-        (lloyd.bisect, dict(twins=ending_in(K, K))),
         (lz77_rdo.choose, dict(nearest=ending_in(K, H, W))),
         (lz77_rdo.choose, dict(tables=tables_of(floats(K + 1, 4)))),
         (lzw.encode, dict(wanted=filled(6, H, W))),
@@ -292,8 +294,8 @@ def test_an_index_past_the_palette_is_refused(kernel, changes):
         (lloyd.index_centers, dict(centers=floats(257, 4), entries=octets(257))),
         (lloyd.assign, dict(centers=floats(257, 4))),
         (lloyd.iterate, dict(centers=floats(257, 4), free=floats(257, 4))),
-        (lloyd.measure, dict(stale=octets(257), shapes=floats(257, 10))),
-        (lloyd.bisect, dict(twins=octets(257), shapes=floats(257, 10))),
+        (lloyd.measure, dict(shapes=floats(257, 10))),
+        (lloyd.divide, dict(centers=floats(257, 4))),
         (lloyd.merge_costs, dict(centers=floats(257, 4))),
         (lz77_rdo.choose, dict(points=floats(257, 4))),
         (lossy_encode, dict(points=floats(257, 4))),
@@ -325,9 +327,10 @@ def test_more_than_256_centers_are_refused(kernel, changes):
         (lz77_rdo.choose, dict(loose_lanes=0)),
         (lz77_rdo.choose, dict(exact_lanes=0)),
         (lz77_rdo.choose, dict(loose_lanes=12)),
-        (lz77_rdo.choose, dict(exact_lanes=16)),
+        (lz77_rdo.choose, dict(exact_lanes=24)),
         (lz77_rdo.choose, dict(loose_lanes=1 << 30, exact_lanes=1 << 30)),
-        (lz77_rdo.choose, dict(bit_costs=COSTS | {"run": -1})),
+        (lz77_rdo.choose, dict(feedback=FEEDBACK | {"left": 0.4})),
+        (lz77_rdo.choose, dict(rd_lambda=0)),
         (lzw.encode, dict(bits=1)),
         (lzw.encode, dict(bits=9)),
         (lzw.encode, dict(keep=-2)),
@@ -392,6 +395,7 @@ def test_hash_slots_need_not_be_zeroed():
         (diffusion.diffuse, "indices"),
         (diffusion.order, "indices"),
         (lloyd.assign, "labels"),
+        (lloyd.divide, "labels"),
         (lloyd.iterate, "labels"),
         (lloyd.merge_costs, "partners"),
         (lz77_rdo.choose, "indices"),

@@ -1,10 +1,8 @@
 """Cluster a histogram into exactly min(N, distinct) colors, all different and all used."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from colorquant.arrays import OPAQUE, TRANSPARENT, Array, Flags, Floats, PackedRGBA, alphas
+from colorquant.arrays import OPAQUE, TRANSPARENT, Array, Doubles, Flags, Floats, PackedRGBA, alphas
 from colorquant.cluster import engine, protect
 from colorquant.cluster.engine import Clusters
 from colorquant.cluster.histogram import Histogram
@@ -17,13 +15,9 @@ from colorquant.errors import ColorquantError
 _FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
 # With a color for every few hundred pixels, as in an icon, swaps and rescues find nothing worth their time.
 _ROOMY_PIXELS, _ROOMY_COLORS = 300, 64
+_FEWEST_FOR_RESCUES, _FEWEST_FOR_THINGS, _MOST_FOR_HUES = 4, 12, 64
+_LEAST_LOST = 2e-4  # of all the weight
 _POLISH_PASSES, _POLISH_TOLERANCE = 12, 2e-3
-
-
-class Choice(NamedTuple):
-    colors: PackedRGBA
-    pinned: Flags  # locked, flat and transparent colors, which later refinement must leave alone
-    given: int  # so many come first because the user named them
 
 
 def in_file_order(colors: PackedRGBA, given: int) -> Array:
@@ -35,15 +29,15 @@ def in_file_order(colors: PackedRGBA, given: int) -> Array:
 
 def cluster_colors(
     histogram: Histogram, count: int, locked: PackedRGBA, settings: FitSettings
-) -> tuple[Choice, NearestColorMap]:
-    """The colors, and a map to them in the order of the file."""
+) -> tuple[NearestColorMap, Flags]:
+    """The colors in the order of the file, and which are pinned: those that are locked, flat or transparent."""
     fixed = _with_transparent(locked, histogram, count)
     room = count - len(fixed)
     unserved = histogram.only(~np.isin(histogram.colors, locked)) if len(locked) else histogram
     if len(unserved) <= room or not room:
         colors = np.concatenate([fixed, unserved.colors[:room]])
-        color_map = NearestColorMap(colors[in_file_order(colors, len(locked))], settings.space, settings.distance)
-        return Choice(colors, np.arange(len(colors)) < len(fixed), len(locked)), color_map
+        order = in_file_order(colors, len(locked))
+        return NearestColorMap(colors[order], settings.space, settings.distance), order < len(fixed)
 
     sample = histogram.drawn(settings.sample, settings.seed) if settings.sample else histogram
     anchors = settings.space.points(locked[locked != TRANSPARENT])
@@ -57,8 +51,8 @@ def cluster_colors(
     colors = np.concatenate([fixed, settings.space.colors(centers)])
     if colors.max() < OPAQUE <= histogram.colors.max():
         colors[len(fixed) + alphas(colors[len(fixed) :]).argmax()] |= OPAQUE
-    choice = Choice(colors, np.concatenate([np.ones(len(fixed), bool), pinned]), len(locked))
-    return _all_used(choice, len(fixed), count, histogram, settings)
+    pinned = np.concatenate([np.ones(len(fixed), bool), pinned])
+    return _all_used(colors, pinned, len(locked), count, histogram, settings)
 
 
 def _with_transparent(locked: PackedRGBA, histogram: Histogram, count: int) -> PackedRGBA:
@@ -91,12 +85,37 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
 
     if protect.pin_opaque(clusters):
         _polish(clusters)
-    if protecting and not roomy and len(clusters.centers) >= 4 and protect.rescue_accents(clusters, bins.counts):
-        _polish(clusters)
+    if protecting and not roomy:
+        clusters = _with_rescues(clusters, bins.counts, settings)
     flats = flats[np.argsort(-histogram.counts[flats], kind="stable")]
     if len(flats) and protect.pin_flats(clusters, bins.counts, histogram.colors[flats], histogram.counts[flats], space):
         _polish(clusters)
     return clusters.centers[len(locked) :], clusters.free[len(locked) :, 0] == 0
+
+
+def _with_rescues(clusters: Clusters, counts: Doubles, settings: FitSettings) -> Clusters:
+    """The eye misses the one blue thing in a gray scene more than a seventh gray, which the squared error prefers."""
+    if len(clusters.centers) < _FEWEST_FOR_RESCUES:
+        return clusters
+    _rescue_accents(clusters, counts)
+    if not (settings.hue_weight and _FEWEST_FOR_RESCUES < len(clusters.centers) <= _MOST_FOR_HUES):
+        return clusters
+    lost = clusters.weights * protect.hue_losses(clusters)
+    if lost.sum() >= _LEAST_LOST * clusters.weights.sum():
+        clusters.weights = (clusters.weights + settings.hue_weight * lost).astype(np.float32)
+        schedule = settings.budget.schedule
+        clusters = engine.optimize(clusters, schedule._replace(swap_rounds=max(schedule.swap_rounds, 1)))
+        if protect.pin_opaque(clusters):
+            _polish(clusters)
+        _rescue_accents(clusters, counts)  # a swap may have taken one back
+    if len(clusters.centers) >= _FEWEST_FOR_THINGS and protect.rescue_hue(clusters, counts):
+        _polish(clusters)
+    return clusters
+
+
+def _rescue_accents(clusters: Clusters, counts: Doubles) -> None:
+    if protect.rescue_accents(clusters, counts):
+        _polish(clusters)
 
 
 def _favoring(histogram: Histogram, flats: Array) -> Histogram:
@@ -112,19 +131,18 @@ def _polish(clusters: Clusters) -> None:
 
 
 def _all_used(
-    choice: Choice, fixed: int, count: int, histogram: Histogram, settings: FitSettings
-) -> tuple[Choice, NearestColorMap]:
+    colors: PackedRGBA, pinned: Flags, locked: int, count: int, histogram: Histogram, settings: FitSettings
+) -> tuple[NearestColorMap, Flags]:
     """Replace the entries that no pixel picks, such as twins after rounding, with the colors served worst."""
-    colors, pinned, given = choice
     for rounds_left in reversed(range(count + 1)):
-        order = in_file_order(colors, given)
-        color_map = NearestColorMap(colors[order], settings.space, settings.distance)
+        order = in_file_order(colors, locked)
+        colors, pinned = colors[order], pinned[order]
+        color_map = NearestColorMap(colors, settings.space, settings.distance)
         indices = color_map(histogram.colors)
-        used = np.zeros(len(colors), bool)
-        used[order] = np.bincount(indices, minlength=len(colors)) > 0
+        used = np.bincount(indices, minlength=len(colors)) > 0
         if settings.distance == "cosine":  # shades of one hue are one direction, so only twins are dropped
             used[np.unique(colors, return_index=True)[1]] = True
-        used[:fixed] = True
+        used[:locked] = used[colors == TRANSPARENT] = True
         if used.sum() == count or not rounds_left:
             break
         gaps = ((settings.space.points(histogram.colors) - color_map.points[indices]) ** 2).sum(axis=1)
@@ -134,4 +152,4 @@ def _all_used(
         worst = others[np.argsort(-errors[others], kind="stable")[: count - len(colors)]]
         colors = np.append(colors, histogram.colors[worst])
         pinned = np.append(pinned, np.zeros(len(worst), bool))
-    return Choice(colors, pinned, given), color_map
+    return color_map, pinned

@@ -14,8 +14,6 @@ from colorquant.cluster.settings import Schedule
 from colorquant.kernels import lloyd
 
 RELAXATION = 1.8
-# A round of the start splits every cluster whose scatter is at least this share of the largest.
-_SPLIT_SHARE = 0.4
 # Cutting a bell curve at its mean removes 2/π of its scatter, and puts the halves 0.8 deviations out.
 _SPLIT_GAIN, _SPLIT_OFFSET = 0.64, 0.8
 # Neighbors take up part of a merged cluster, so a swap is worth trying at a loss on paper.
@@ -48,7 +46,7 @@ class Clusters:
 
     def shapes(self) -> Floats:
         shapes = np.zeros((len(self.centers), 10), np.float32)
-        lloyd.measure(self.points, self.weights, self.labels, np.ones(len(shapes), np.uint8), shapes)
+        lloyd.measure(self.points, self.weights, self.labels, shapes)
         return shapes
 
     def merge_costs(self) -> tuple[Bytes, Floats]:
@@ -60,25 +58,11 @@ class Clusters:
         return partners, costs
 
 
-def divide(points: Floats, weights: Floats, count: int) -> Clusters:
-    """Split the widest clusters until there are `count`, or no cluster has two different points."""
-    labels = np.zeros(len(points), np.uint8)
-    shapes = np.zeros((count, 10), np.float32)
-    stale, made = np.ones(1, np.uint8), 1
-    while True:
-        lloyd.measure(points, weights, labels, stale, shapes)
-        scatters = shapes[:made, _SCATTER]
-        order = np.argsort(-scatters, kind="stable")[: count - made]
-        chosen = order[scatters[order] > _SPLIT_SHARE * scatters.max()]
-        if not len(chosen):
-            centers = shapes[:made, _MEAN].copy()
-            return Clusters(points, weights, centers, np.ones_like(centers), labels)
-        twins = np.arange(made, dtype=np.uint8)
-        twins[chosen] = np.arange(made, made + len(chosen))
-        lloyd.bisect(points, shapes, twins, labels)
-        stale = np.zeros(made + len(chosen), np.uint8)
-        stale[chosen] = stale[made:] = 1
-        made = len(stale)
+def divide(points: Floats, weights: Floats, count: int, least_gain: float = 0) -> Clusters:
+    """Split the widest cluster until there are `count`, or no split would remove more error than `least_gain`."""
+    centers, labels = np.empty((count, 4), np.float32), np.empty(len(points), np.uint8)
+    made = lloyd.divide(points, weights, least_gain / _SPLIT_GAIN, centers, labels)
+    return Clusters(points, weights, centers[:made], np.ones((made, 4), np.float32), labels)
 
 
 def _split_offsets(shapes: Floats) -> Floats:

@@ -4,20 +4,20 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from colorquant.arrays import TRANSPARENT, Doubles, Flags, PackedRGBA, alphas, has_soft_alpha
-from colorquant.cluster.centers import Choice, cluster_colors, in_file_order
+from colorquant.arrays import TRANSPARENT, Flags, PackedRGBA, alphas, has_soft_alpha
+from colorquant.cluster.centers import cluster_colors, in_file_order
 from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
 from colorquant.cluster.stats import ImageStats
 from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import INK
 from colorquant.errors import ColorquantError
 from colorquant.options import MAX_COLORS
 from colorquant.palette import Palette, to_packed
 
 if TYPE_CHECKING:
     from colorquant.cluster.elbow import Elbow
-
-_GRAPHIC_SHARE = 0.2
+    from colorquant.color.inks import InkTransform
 
 
 class PaletteFit(NamedTuple):
@@ -26,14 +26,16 @@ class PaletteFit(NamedTuple):
     color_map: NearestColorMap  # with the entries in the order of the file
     names: list[str]
     picks: dict[int, int]  # for each entry that comes from a given palette, its place there
-    choice: Choice  # the same entries, as they were clustered
+    given: int  # so many entries come first because the user named them
+    pinned: Flags  # given, flat and transparent entries, which refitting must leave alone
     flats: PackedRGBA  # colors that dithering should leave alone
-    flat_share: float  # of all pixels, those that are transparent or of a flat color
+    graphic: bool
     tiny: bool
     soft_alpha: bool
     lossless: bool
     elbow: "Elbow | None"
     warnings: list[str]
+    to_inks: "InkTransform | None" = None  # moves the picture into the range of a few given inks
 
     @property
     def colors(self) -> PackedRGBA:
@@ -42,16 +44,12 @@ class PaletteFit(NamedTuple):
     @property
     def clustered(self) -> Flags:
         """The entries that were fitted, as opposed to given or locked."""
-        return np.arange(len(self.colors)) >= self.choice.given
-
-    @property
-    def graphic(self) -> bool:
-        return self.flat_share >= _GRAPHIC_SHARE
+        return np.arange(len(self.colors)) >= self.given
 
     def moved_to(self, colors: PackedRGBA) -> "PaletteFit":
-        """With `colors` in place of those of `choice`."""
-        ordered = colors[in_file_order(colors, self.choice.given)]
-        return self._replace(color_map=self.color_map.with_colors(ordered), choice=self.choice._replace(colors=colors))
+        """With `colors` in place of its own, put in order again."""
+        order = in_file_order(colors, self.given)
+        return self._replace(color_map=self.color_map.with_colors(colors[order]), pinned=self.pinned[order])
 
 
 def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
@@ -60,23 +58,34 @@ def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
     count, elbow = _color_count(histogram, len(locks), settings)
     if settings.given is not None:
         colors, names, picks = _from_given(histogram, count, locks, settings.given, settings)
-        choice = Choice(colors, np.ones(len(colors), bool), given=len(colors))
+        given, pinned = len(colors), np.ones(len(colors), bool)
         color_map = NearestColorMap(colors, settings.space, settings.distance)
     else:
         assert count is not None
-        choice, color_map = cluster_colors(histogram, count, np.array(list(locks), np.uint32), settings)
-        names, picks = [*locks.values(), *[""] * (len(choice.colors) - len(locks))], {}
+        color_map, pinned = cluster_colors(histogram, count, np.array(list(locks), np.uint32), settings)
+        given, names, picks = len(locks), [*locks.values(), *[""] * (len(pinned) - len(locks))], {}
 
-    colors = choice.colors
+    colors = color_map.colors
     warnings = []
     if elbow and elbow.weak:
         warnings.append(f"the error curve has only a weak knee, so {len(colors)} colors is a rough choice")
     if histogram.transparent and alphas(colors).all():
         warnings.append("one color leaves no room for transparency")
-    flats = np.concatenate([colors[choice.pinned], histogram.colors[histogram.flat]])
+    flats = np.concatenate([colors[pinned], histogram.colors[histogram.flat]])
     lossless = histogram.exact and len(histogram) <= len(colors) and bool(np.isin(histogram.colors, colors).all())
-    traits = (histogram.flat_share, stats.tiny, has_soft_alpha(histogram.colors), lossless)
-    return PaletteFit(color_map, names, picks, choice, flats, *traits, elbow, warnings)
+    traits = (histogram.graphic, stats.tiny, has_soft_alpha(histogram.colors), lossless)
+    return PaletteFit(color_map, names, picks, given, pinned, flats, *traits, elbow, warnings)
+
+
+def for_inks(fit: PaletteFit, histogram: Histogram, settings: FitSettings) -> PaletteFit:
+    """If the whole given palette is a few inks: with hue before lightness, and the way into their range."""
+    from colorquant.color.inks import are_inks, ink_transform
+
+    plain = not settings.perceptual or not settings.euclidean or settings.colors is not None
+    if plain or fit.lossless or not are_inks(fit.colors):
+        return fit
+    to_inks = ink_transform(fit.colors, histogram.colors, histogram.counts, fit.graphic)
+    return fit._replace(color_map=NearestColorMap(fit.colors, INK), to_inks=to_inks)
 
 
 def _by_color(palette: Palette | None) -> dict[int, str]:
@@ -126,9 +135,3 @@ def _from_given(
             )
         colors, names = np.append(colors, TRANSPARENT), [*names, ""]
     return colors, names, picks
-
-
-def shares(histogram: Histogram, color_map: NearestColorMap) -> Doubles:
-    """Each entry's share of the visible pixels."""
-    counts: Doubles = np.bincount(color_map(histogram.colors), histogram.counts, len(color_map.colors)).astype(float)
-    return counts / float(counts.sum())

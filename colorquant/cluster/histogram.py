@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from colorquant.arrays import Doubles, Flags, Ints, PackedRGBA, alphas, unpacked
+from colorquant.arrays import Bytes, Doubles, Flags, Ints, PackedRGBA, alphas, unpacked
 from colorquant.errors import ColorquantError
 from colorquant.kernels import histogram as histogram_kernel
 
@@ -22,6 +22,7 @@ _FLAT_SHARE = 1 / 4096
 # A flat color outnumbers each color within a few levels of it, unlike a step of a gradient.
 _SPIKE_LEVELS, _SPIKE_RATIO, _MOST_FLATS = 2, 4, 256
 _LEAST_FLAT_ALPHA = 16  # the last steps of a shadow are wide, but not meant as areas
+_GRAPHIC_SHARE = 0.2
 # Ever coarser bins: blue loses a bit first, then red, then green and alpha.
 _BIN_MASKS = [
     int.from_bytes([255 << (step + lead) // 3 & 255 for lead in (1, 0, 2, 0)], "little") for step in range(25)
@@ -70,9 +71,10 @@ class Histogram:
         return flat
 
     @property
-    def flat_share(self) -> float:
-        """Of all pixels, those that are transparent or of a flat color."""
-        return float((self.counts[self.flat].sum() + self.transparent) / (self.counts.sum() + self.transparent))
+    def graphic(self) -> bool:
+        """Whether a good part of the picture is transparent or of a flat color, as no photo is."""
+        plain = self.counts[self.flat].sum() + self.transparent
+        return bool(plain >= _GRAPHIC_SHARE * (self.counts.sum() + self.transparent))
 
     def only(self, kept: Flags) -> "Histogram":
         return Histogram(self.colors[kept], self.amounts[kept], self.transparent, exact=False)
@@ -106,35 +108,39 @@ class Histogram:
 
 def _tables(limit: int, columns: int) -> tuple[Ints, PackedRGBA, Doubles]:
     return (
-        np.zeros(1 << (limit + limit // 4).bit_length(), np.int32),
+        np.empty(1 << (limit + limit // 4).bit_length(), np.int32),
         np.empty(limit, np.uint32),
         np.zeros((limit, columns)),
     )
 
 
-def _sampled(pixels: PackedRGBA, stride: int, limit: int, seed: int, masking: float) -> tuple[Histogram, bool]:
+def _sampled(
+    pixels: PackedRGBA, stride: int, limit: int, seed: int, masking: float, weights: Bytes | None
+) -> tuple[Histogram, bool]:
     """Also says whether it got to the end before it had `limit` colors."""
     slots, colors, sums = _tables(min(limit, pixels.size + 1), 3)
-    size = histogram_kernel.sample(pixels, stride, seed, masking, slots, colors, sums)
+    size = histogram_kernel.sample(pixels, stride, seed, masking, slots, colors, sums, weights)
     colors, sums, transparent = colors[:size], sums[:size], 0.0
     if not colors.all():
         colors, sums, transparent = colors[colors != 0], sums[colors != 0], float(sums[colors.argmin(), 0])
     return Histogram(colors, sums, transparent, exact=stride == 1 and size < limit), size < limit
 
 
-def count_colors(pixels: PackedRGBA, size: int, seed: int = 0, masking: float = MASKING) -> Histogram:
+def count_colors(
+    pixels: PackedRGBA, size: int, seed: int = 0, masking: float = MASKING, weights: Bytes | None = None
+) -> Histogram:
     """Sample about `size` pixels. Counts are exact for an image with few colors or few edges."""
     rows = pixels[:: max(1, len(pixels) // 16) | 1]
     runs = (int(np.count_nonzero(rows[:, 1:] != rows[:, :-1])) + len(rows)) * len(pixels) // len(rows)
     stride = max(1, round(runs / size))
     limit, finished = runs // stride + 2 * EXACT_COLORS, False
     while not finished:
-        histogram, finished = _sampled(pixels, stride, limit, seed, masking)
+        histogram, finished = _sampled(pixels, stride, limit, seed, masking, weights)
         limit *= 2
     if histogram.exact or len(histogram) > 256:
         return histogram
     # A sample this poor might not fill a palette, although the image would.
-    every, finished = _sampled(pixels, 1, EXACT_COLORS, seed, masking)
+    every, finished = _sampled(pixels, 1, EXACT_COLORS, seed, masking, weights)
     return every if finished else _sum([histogram, Histogram(every.colors, np.ones_like(every.amounts))])
 
 

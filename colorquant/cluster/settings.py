@@ -34,6 +34,11 @@ class FitSettings(NamedTuple):
     seed: int = 0
     locked: Palette | None = None
     given: Palette | None = None
+    hue_weight: float = 4  # how much more a color counts once it has lost its hue
+
+    def for_dithering(self) -> "FitSettings":
+        """Mixing makes up for the shades that go to hues, so more can."""
+        return self._replace(hue_weight=2.3 * self.hue_weight)
 
     @property
     def euclidean(self) -> bool:

@@ -1,13 +1,13 @@
 """All that fitting a palette needs to know of any number of pictures, in bounded memory."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from colorquant.arrays import PackedRGBA
+from colorquant.arrays import Bytes, PackedRGBA
 from colorquant.cluster.histogram import MASKING, Histogram, combined, count_colors
 from colorquant.cluster.settings import FitSettings
 
@@ -31,6 +31,7 @@ class Turn(NamedTuple):
 
 
 ALONE = Turn()
+Weigher = Callable[[PackedRGBA], Bytes]  # how much each pixel of a frame counts, up to 255
 
 
 def analyze(
@@ -41,6 +42,7 @@ def analyze(
     spatial: bool = True,
     thumbnail_pixels: int = 0,
     turn: Turn = ALONE,
+    weigh: Weigher | None = None,
 ) -> ImageStats:
     """Sample the frames of one image. `spatial` says whether a pixel's neighbors mean anything."""
     base, per_color = settings.budget.pixels
@@ -54,7 +56,7 @@ def analyze(
     def each_frame() -> Iterator[ImageStats]:
         for number, pixels in enumerate(frames, turn.number * frame_count):
             thumbnails = [_thinned(pixels, area)] if thumbnail_pixels and number % thumbnail_step == 0 else []
-            histogram = count_colors(pixels, sample_size, settings.seed, masking)
+            histogram = count_colors(pixels, sample_size, settings.seed, masking, weigh(pixels) if weigh else None)
             yield ImageStats(histogram, thumbnails, min(pixels.shape) < _TINY_SIDE)
 
     return merged(each_frame())

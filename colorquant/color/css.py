@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from colorquant.color.spaces import _OKLAB_AXES, _OKLAB_CONES, to_linear
+from colorquant.color.spaces import OKLAB_AXES, OKLAB_CONES, to_linear
 from colorquant.errors import ColorquantError
 
 Color = tuple[int, int, int, int]
@@ -44,7 +44,7 @@ def check_scale(colors: Sequence[Sequence[int]]) -> None:
 def to_oklch(color: Color) -> tuple[float, float, float]:
     """Lightness from 0 to 1, chroma, and hue in degrees, which is 0 for a gray."""
     light = to_linear(np.array(color[:3]) / 255)
-    lightness, a, b = (_OKLAB_AXES * np.cbrt((_OKLAB_CONES * light).sum(axis=1))).sum(axis=1).tolist()
+    lightness, a, b = (OKLAB_AXES * np.cbrt((OKLAB_CONES * light).sum(axis=1))).sum(axis=1).tolist()
     chroma = round(math.hypot(a, b), 4)
     return round(lightness, 4), chroma, round(math.degrees(math.atan2(b, a)) % 360, 2) if chroma else 0.0
 

@@ -20,14 +20,15 @@ class NearestColorMap:
         alpha = alphas(colors)
         self.transparent = int(alpha.argmin()) if alpha.min() == 0 else -1
         centers = _directions(self.points) if distance == "cosine" else self.points
-        every = np.arange(len(colors), dtype=np.uint8)
-        opaque = every[alpha == alpha.max()]
+        every = np.sort(np.unique(colors, return_index=True)[1]).astype(np.uint8)  # a repeat changes nothing
+        self.distinct = len(every)
+        opaque = every[alpha[every] == alpha.max()]
         self.tables = np.empty((2, lloyd.TABLE_FLOATS), np.float32)
         lloyd.index_centers(centers[opaque], opaque, self.tables[0])
         if len(opaque) == len(every):
             self.tables[1] = self.tables[0]
         else:
-            lloyd.index_centers(centers, every, self.tables[1])
+            lloyd.index_centers(centers[every], every, self.tables[1])
 
     def __call__(self, pixels: PackedRGBA) -> Bytes:
         indices = np.empty(pixels.shape, np.uint8)

@@ -21,6 +21,13 @@ def to_linear(values: Doubles) -> Doubles:
     )
 
 
+def to_levels(linear: Doubles) -> Doubles:
+    """sRGB values from 0 to 1. Like `to_linear` it is rounded, so that every machine's power gives the same."""
+    light = np.clip(linear, 0, 1)
+    levels = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return levels.astype(np.float32).astype(float)
+
+
 def _product(rows: Doubles, matrix: Doubles) -> Doubles:
     """`rows @ matrix.T` without BLAS, whose rounding differs between processors."""
     return rows[:, :1] * matrix[:, 0] + rows[:, 1:2] * matrix[:, 1] + rows[:, 2:] * matrix[:, 2]
@@ -78,14 +85,14 @@ class Space:
 
 
 # Björn Ottosson, "A perceptual color space for image processing" (2020).
-_OKLAB_CONES = np.array(
+OKLAB_CONES = np.array(
     [
         [0.4122214708, 0.5363325363, 0.0514459929],
         [0.2119034982, 0.6806995451, 0.1073969566],
         [0.0883024619, 0.2817188376, 0.6299787005],
     ]
 )
-_OKLAB_AXES = np.array(
+OKLAB_AXES = np.array(
     [
         [0.2104542553, 0.7936177850, -0.0040720468],
         [1.9779984951, -2.4285922050, 0.4505937099],
@@ -100,15 +107,21 @@ OPSIN_AXES = np.array([[0.5, 0.5, 0], [0.5, -0.5, 0], [-0.5, -0.5, 1]])
 RGB = Space(np.eye(3), 0, np.eye(3), linear=False, cube_root=False)
 # Oklab. The bias keeps the darkest shades from drawing colors that nobody can tell apart, and the
 # chroma gain keeps vivid colors from turning gray in a small palette.
-PERCEPTUAL = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [1.25], [1.25]])
+PERCEPTUAL = Space(OKLAB_CONES, 0.004, OKLAB_AXES * [[1], [1.25], [1.25]])
 # For palettes that are looked at as swatches. Hue tells those apart, while a picture's detail is in its lightness.
-VIVID = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [2], [2]])
+VIVID = Space(OKLAB_CONES, 0.004, OKLAB_AXES * [[1], [2], [2]])
+# For picking one of a few inks, where gray text in a dull green shows more than the same in black.
+INK = Space(OKLAB_CONES, 0.004, OKLAB_AXES * [[1], [6], [6]])
 # For dithering: XYB, scaled so that one pixel's error weighs alike on each axis.
 MIXING = Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * [[1], [4.5], [0.65]])
 # For dithering icons. They have too few pixels for color noise to average out, so chroma counts for more.
-ICON_MIXING = Space(_OKLAB_CONES, 0.004, _OKLAB_AXES * [[1], [2], [2.5]])
+ICON_MIXING = Space(OKLAB_CONES, 0.004, OKLAB_AXES * [[1], [2], [2.5]])
 # For a few inks, whose mixtures only come out right in linear light. Luminance counts most, so that a
 # color out of their reach keeps its tone; chroma counts just enough that gray never picks red.
 LIGHT = Space(
     np.eye(3), 0, np.array([[0.2126, 0.7152, 0.0722], [0.45, -0.45, 0], [-0.15, -0.15, 0.3]]), cube_root=False
 )
+# For compressing graphics: luma and chroma of the plain sRGB values. Their gradients are clean enough to show
+# steps that the perceptual spaces call invisible, above all in saturated colors.
+_LUMA_CHROMA = np.array([[0.3, 0.59, 0.11], [0.5, -0.42, -0.08], [-0.17, -0.33, 0.5]])
+GRAPHIC = Space(np.eye(3), 0, _LUMA_CHROMA * [[0.8], [1.2], [0.9]], linear=False, cube_root=False)

@@ -18,7 +18,7 @@ from colorquant.compression.encoder import Candidate
 from colorquant.compression.exact import exact_candidate, has_own_form, is_repacked
 from colorquant.compression.goal import Goal
 from colorquant.compression.original import Original
-from colorquant.compression.palette_size import PaletteSearch, estimated_size
+from colorquant.compression.palette_search import PaletteSearch, estimated_size
 from colorquant.compression.result import Compressed
 from colorquant.errors import ColorquantError, KeepReason
 from colorquant.metrics.source import keeps_own_colors

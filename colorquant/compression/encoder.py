@@ -48,6 +48,9 @@ class Encoder(Protocol):
     def cap(self, aim: float) -> float:
         """The highest setting to use for a score of `aim`. Past it, there is damage that the score does not see."""
 
+    def start(self, aim: float) -> float:
+        """The setting to try first."""
+
     def at(self, setting: float) -> Candidate: ...
 
     def best_quality(self) -> Candidate:

@@ -1,15 +1,18 @@
 """What is to be compressed, with the work that all its candidates share."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress, pairwise
 
 import numpy as np
 
+from colorquant.arrays import Bytes, PackedRGBA
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import Timing
 from colorquant.codecs.source import Picture, Source
 from colorquant.metrics.source import SourceReference
 from colorquant.presets import PRESETS
+from colorquant.remap.rate_distortion import visibility
 from colorquant.settings import Settings
 
 _LARGE_PIXELS = 1 << 21  # from here one trial fewer is worth the percent that it might have saved
@@ -27,7 +30,23 @@ class Original:
         if self.area > _LARGE_PIXELS:
             self.budget = self.budget._replace(trials=max(1, self.budget.trials - 1))
 
-    def sample(self, pixels: int, rows: int = 32, columns: int = 768) -> "Original | None":
+    def visibility(self, pixels: PackedRGBA) -> Bytes:
+        """How much the error of each pixel of a frame counts. For a still that is worked out once."""
+        return visibility(pixels) if self.source.timing else self._still_visibility
+
+    @cached_property
+    def _still_visibility(self) -> Bytes:
+        return visibility(next(self.source.frames()))
+
+    def thinned(self) -> "Original":
+        """Some rows of a still, which have about its colors."""
+        pixels = next(self.source.frames())
+        return self._part(pixels[:: max(1, min(pixels.size >> 18, len(pixels) >> 4))].copy())
+
+    def _part(self, pixels: PackedRGBA) -> "Original":
+        return Original(Picture(pixels), self.format, self.settings.with_preset(PRESETS["fast"]))
+
+    def sample(self, pixels: int, rows: int = 32, columns: int = 384) -> "Original | None":
         """Strips from all over a still, stacked, on which a setting can be tried cheaply. None if it is small."""
         height, width = self.source.shape
         columns = min(width, columns)
@@ -38,7 +57,7 @@ class Original:
         tops = (turns / count * (height - rows)).astype(int)
         lefts = (turns * _GOLDEN_STEP % 1 * (width - columns)).astype(int)
         strips = [whole[top : top + rows, left : left + columns] for top, left in zip(tops, lefts, strict=True)]
-        return Original(Picture(np.concatenate(strips)), self.format, self.settings.with_preset(PRESETS["fast"]))
+        return self._part(np.concatenate(strips))
 
 
 def _without_repeats(source: Source) -> tuple[Source, list[int]]:

@@ -1,7 +1,10 @@
-"""One palette as an encoder. Its dial is the λ of rate-distortion optimization: the error that a bit is worth."""
+"""A palette image as an encoder. Its dial is the λ of rate-distortion optimization: the error that a bit is worth.
+
+λ decides both how many colors pay for themselves and which index each pixel gets.
+"""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,91 +13,102 @@ from colorquant.arrays import Bytes, Flags, PackedRGBA, is_opaque
 from colorquant.cluster.fit import PaletteFit
 from colorquant.codecs.encoding import encode_smallest
 from colorquant.codecs.frames import DeltaFrames, IndexedFrames
-from colorquant.codecs.gif.writer import GifWriter
 from colorquant.color.indices import count_indices, expanded, renumbered
 from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.original import Original
+from colorquant.compression.palettes import Fitted, Palettes
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import LossyLzw, RateDistortionRemapper
 
-# One score for a whole picture hides local damage, the more so the more of the picture is flat. So λ is
-# capped: so much for each point under 100.
-_CAP, _FLAT_CAP = 0.0007, 0.00022
+# One score for a whole picture hides local damage, the more so the more of the picture is flat or the smaller it is.
+# So λ is capped: so much for each point under 100.
+_PHOTO_CAP, _GRAPHIC_CAP = 0.0007, 0.00028
 _UNSEEN = 0.002  # under one level of 8-bit sRGB
-_LZW_CAP_FACTOR = 3  # LZW has far fewer strings to choose from, so it takes up far less of a λ
+_LZW_CAP_FACTOR = 2  # LZW has far fewer strings to choose from, so it takes up far less of a λ
+_PHOTO_START = 0.44  # of the cap
 
 
 class PaletteEncoder:
-    dial = Dial(lowest=0.0005, typical=0.006, highest=0.25)
+    dial = Dial(lowest=0.0005, typical=0.006, highest=1.0)
 
-    def __init__(self, original: Original, fit: PaletteFit, remapper: RateDistortionRemapper | None = None) -> None:
-        self._original, self._fit = original, fit
-        self._remapper = remapper or RateDistortionRemapper(
-            fit.colors, fit.flats, fit.tiny, original.settings.preset.lanes
-        )
-        self._encode_settings = original.encode_settings._replace(graphic=fit.graphic)
-
-    def on(self, sample: Original) -> "PaletteEncoder":
-        return PaletteEncoder(sample, self._fit, self._remapper)
+    def __init__(self, original: Original, palettes: Palettes) -> None:
+        self._original, self._palettes = original, palettes
+        self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic)
+        self._still: tuple[RateDistortionRemapper, ImportanceMap] | None = None
 
     def cap(self, aim: float) -> float:
-        cap = _UNSEEN + (100 - aim) * (_CAP + (_FLAT_CAP - _CAP) * self._fit.flat_share)
+        cap = _UNSEEN + (100 - aim) * (_PHOTO_CAP if self._palettes.photo else _GRAPHIC_CAP)
         return cap * _LZW_CAP_FACTOR if self._original.format.lzw else cap
 
+    def start(self, aim: float) -> float:
+        """Any other picture usually scores well above its aim at the cap, and so needs just one trial."""
+        return self.cap(aim) * (_PHOTO_START if self._palettes.photo else 1)
+
     def at(self, setting: float) -> Candidate:
-        source = self._original.source
+        source, (fit, remapper) = self._original.source, self._palettes.at(setting)
         if self._original.format.lzw:
-            return self._by_lossy_lzw(setting)
-        if source.timing is None:
-            return self._candidate(iter([self._remapper.choose(self._still_importance, setting)]))
-        return self._candidate(steady_frames(source.frames(), partial(self._choose_changed, setting)))
+            return self._by_lossy_lzw(Fitted(fit, remapper), setting)
+
+        def choose(pixels: PackedRGBA, changed: Flags | None) -> Bytes:
+            return remapper.choose(self._importance(remapper, pixels).only(changed), setting)
+
+        return self._candidate(fit, steady_frames(source.frames(), choose))
 
     def best_quality(self) -> Candidate:
-        dither = None if self._fit.tiny else self._original.settings.dither
-        return self._candidate(pipeline.remap(self._original.source, self._fit, dither))
+        fit = self._palettes.at(0).fit
+        dither = None if fit.tiny else self._palettes.dither
+        return self._candidate(fit, pipeline.remap(self._original.source, fit, dither))
 
-    @cached_property
-    def _still_importance(self) -> ImportanceMap:
-        return self._remapper.importance(next(self._original.source.frames()))
+    def _importance(self, remapper: RateDistortionRemapper, pixels: PackedRGBA) -> ImportanceMap:
+        """A still's is kept for the next trial, which may have the same palette."""
+        if self._still and self._still[0] is remapper:
+            return self._still[1]
+        importance = remapper.importance(pixels, self._original.visibility(pixels))
+        if self._original.source.timing is None:
+            self._still = remapper, importance
+        return importance
 
-    def _choose_changed(self, rd_lambda: float, pixels: PackedRGBA, changed: Flags | None) -> Bytes:
-        return self._remapper.choose(self._remapper.importance(pixels).only(changed), rd_lambda)
-
-    def _score(self, pixels: PackedRGBA, indices: Bytes) -> float:
-        colors, reference = self._fit.colors, self._original.reference.of_frame(pixels)
+    def _score(self, pixels: PackedRGBA, indices: Bytes, colors: PackedRGBA) -> float:
+        reference = self._original.reference.of_frame(pixels)
         return reference.score(lambda box: expanded(indices[box], colors), not is_opaque(colors))
 
-    def _candidate(self, frames: Iterator[Bytes]) -> Candidate:
-        original, colors = self._original, self._fit.colors
+    def _candidate(self, fit: PaletteFit, frames: Iterator[Bytes]) -> Candidate:
+        original, colors = self._original, fit.colors
         scores: list[float] = []
         counts = np.zeros(256, np.int64)
 
         def scored() -> Iterator[Bytes]:
             for pixels, indices in zip(original.source.frames(), frames, strict=True):
-                scores.append(self._score(pixels, indices))
+                scores.append(self._score(pixels, indices, colors))
                 counts[:] += count_indices(indices)
                 yield indices
 
         stored = DeltaFrames(scored()) if original.source.timing else list(scored())
         indexed = IndexedFrames(colors, stored.__iter__, original.source.timing)
-        indexed = _with_entries(indexed, (counts[: len(colors)] > 0) | ~self._fit.clustered)
+        indexed = _with_entries(indexed, (counts[: len(colors)] > 0) | ~fit.clustered)
         encode = partial(encode_smallest, indexed, original.format, self._encode_settings)
-        return Candidate(float(np.average(scores, weights=original.repeats)), min(scores), len(indexed.colors), encode)
+        return Candidate(_mean(scores, original.repeats), min(scores), len(indexed.colors), encode)
 
-    def _by_lossy_lzw(self, rd_lambda: float) -> Candidate:
+    def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float) -> Candidate:
         """LZW chooses the indices as it codes them, so here the file comes first and the scores from it."""
-        original, source = self._original, self._original.source
-        maps = map(self._remapper.importance, source.frames()) if source.timing else [self._still_importance]
-        coders = (LossyLzw(importance, self._remapper.color_map, rd_lambda) for importance in maps)
-        writer = GifWriter(self._fit.colors, source.timing)
+        from colorquant.codecs.gif.writer import GifWriter
+
+        original, source, (fit, remapper) = self._original, self._original.source, fitted
+        maps = (self._importance(remapper, pixels) for pixels in source.frames())
+        coders = (LossyLzw(importance, remapper.color_map, rd_lambda) for importance in maps)
+        writer = GifWriter(fit.colors, source.timing)
         scores, repeats, used = [], [], np.zeros(256, bool)
         for number, coder, shown in writer.write((coder.importance.indices, coder) for coder in coders):
-            scores.append(self._score(coder.importance.pixels, shown))
+            scores.append(self._score(coder.importance.pixels, shown, fit.colors))
             repeats.append(original.repeats[number])
             used |= count_indices(shown) > 0
         data = writer.finish(self._encode_settings)
-        return Candidate(float(np.average(scores, weights=repeats)), min(scores), int(used.sum()), lambda: data)
+        return Candidate(_mean(scores, repeats), min(scores), int(used.sum()), lambda: data)
+
+
+def _mean(scores: list[float], repeats: list[int]) -> float:
+    return sum(score * count for score, count in zip(scores, repeats, strict=True)) / sum(repeats)
 
 
 def _with_entries(indexed: IndexedFrames, kept: Flags) -> IndexedFrames:

@@ -1,54 +1,77 @@
-"""Find, in a few trials, the setting of an encoder's dial that meets a score or a size."""
+"""Find, in a few trials, the setting of an encoder's dial that meets a score or a size.
 
+Near any setting, both the error and the size go about as a power of it. So each trial lies on a straight line,
+on log-log axes, through two earlier ones.
+"""
+
+import math
+from functools import cache
 from typing import NamedTuple
 
 from colorquant.compression.encoder import Candidate, Encoder
 from colorquant.compression.goal import Quality
 from colorquant.presets import SearchBudget
 
-# Strips score a little higher than the picture that they are cut from.
-_SAMPLE_DISCOUNT = 0.85
-_FIRST_SHARE_OF_CAP = 0.6
-_LONGEST_STEP = 8  # as a factor
+_SCORE_POWER, _SIZE_POWER = 0.6, 0.4  # the usual ones, until two trials show this picture's
+_LEAST_POWER, _MOST_POWER = 0.1, 1.5
+_LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
+_LEAST_SPREAD, _LONGEST_STEP = 1.12, 6  # as factors. Settings closer than the first show only noise
 
 
 class Point(NamedTuple):
     setting: float
-    measure: float  # anything that rises with the setting
+    measure: float  # anything positive that rises with the setting
 
 
-class Found(NamedTuple):
-    candidate: Candidate
-    capped: bool = False  # the cap stopped the search, not the score
+def _loss(score: float) -> float:
+    return max(100 - score, 0.01)
 
 
-def _error(score: float) -> float:
-    """Undo the score's final power. What is left grows about in proportion to the dial."""
-    return float(max(100 - score, 0) ** 1.6)
+def _foreseen_loss(sample_score: float) -> float:
+    """A picture loses more than its sample, whose seams mask errors and which seldom has the worst spots."""
+    loss = _loss(sample_score)
+    return loss * min(max(0.93 + 0.011 * loss, 1.05), 1.25)
 
 
-def _next_setting(tried: list[Point], goal: float) -> float:
-    """Where the measure should reach `goal`: on the line through the two points around it, or else the last two."""
-    last = tried[-1]
+def _power(first: Point, second: Point) -> float:
+    return math.log(second.measure / first.measure) / math.log(second.setting / first.setting)
+
+
+def _are_apart(first: Point, second: Point) -> bool:
+    return max(first.setting, second.setting) > _LEAST_SPREAD * min(first.setting, second.setting)
+
+
+def _local_power(tried: list[Point], usual: float) -> float:
+    """At the last point."""
+    other = next((point for point in reversed(tried) if _are_apart(point, tried[-1])), None)
+    return usual if other is None else _power(other, tried[-1])
+
+
+def _next_setting(tried: list[Point], goal: float, usual_power: float) -> float:
+    """Where the measure should reach `goal`: between the two points around it, or else on from the last."""
     below = max((point for point in tried if point.measure <= goal), default=None)
     above = min((point for point in tried if point.measure > goal), default=None)
-    first, second = (below, above) if below and above else [Point(0, 0), *tried][-2:]
-    rise, run = second.measure - first.measure, second.setting - first.setting
-    if rise * run <= 0:
-        return last.setting * (3 if last.measure <= goal else 0.3)
-    on_the_line = first.setting + (goal - first.measure) * run / rise
-    return min(max(on_the_line, last.setting / _LONGEST_STEP), last.setting * _LONGEST_STEP)
+    if below and above and below.setting < above.setting:
+        start, power = below, _power(below, above)
+    else:
+        start, power = tried[-1], min(max(_local_power(tried, usual_power), _LEAST_POWER), _MOST_POWER)
+    step = min(max((goal / start.measure) ** (1 / power), 1 / _LONGEST_STEP), _LONGEST_STEP)
+    return float(f"{start.setting * step:.4g}")  # or the last digit of a logarithm could differ between machines
 
 
-def _rehearse(sample: Encoder, goal: float, setting: float, cap: float) -> tuple[float, float | None]:
-    """On a sample: the setting to start from, and how fast the error grows with it."""
+def _is_out_of_reach(tried: list[Point], goal: float, usual_power: float) -> bool:
+    """Whether the loss has leveled off above `goal`. What the dial adds to it then falls as its square."""
+    power = _local_power(tried, usual_power)
+    return power < _LEVELED_OFF and tried[-1].measure * (1 - max(power, 0) / 2) > goal
+
+
+def _rehearse(sample: Encoder, goal: float, setting: float, cap: float) -> tuple[float, list[Point]]:
+    """On a sample: the setting to start from, and the losses that the whole picture should have."""
     tried: list[Point] = []
-    while len(tried) < 2 and all(setting != earlier.setting for earlier in tried):
-        tried.append(Point(setting, _error(sample.at(setting).score)))
-        setting = sample.dial.within(_next_setting(tried, _error(goal)), cap / _SAMPLE_DISCOUNT)
-    first, last = tried[0], tried[-1]
-    slope = (last.measure - first.measure) / (last.setting - first.setting) if len(tried) == 2 else 0
-    return sample.dial.within(setting * _SAMPLE_DISCOUNT, cap), slope / _SAMPLE_DISCOUNT if slope > 0 else None
+    while len(tried) < 2 and (not tried or _are_apart(tried[-1], Point(setting, goal))):
+        tried.append(Point(setting, _foreseen_loss(sample.at(setting).score)))
+        setting = sample.dial.within(_next_setting(tried, goal, _SCORE_POWER), cap)
+    return setting, tried
 
 
 def _nearly_best(candidates: list[Candidate], quality: Quality, tolerance: float) -> Candidate:
@@ -59,39 +82,45 @@ def _nearly_best(candidates: list[Candidate], quality: Quality, tolerance: float
     return next(near, best)
 
 
-def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Found:
+def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
     """The candidate at the highest setting that reaches the aim, or else the best."""
     aim, dial, cap = quality.aim, encoder.dial, encoder.cap(quality.aim)
     if aim == 100:
-        return Found(encoder.best_quality())
-    goal = min(aim + budget.tolerance / 2, (aim + 100) / 2)  # the middle of what is near enough
-    setting, slope = dial.within(_FIRST_SHARE_OF_CAP * cap, cap), None
+        return encoder.best_quality()
+    best_quality = cache(encoder.best_quality)
+    margin = min(budget.tolerance, 100 - aim) / 2  # to the middle of what is near enough
+    setting, power = dial.within(encoder.start(aim), cap), _SCORE_POWER
     if sample:
-        setting, slope = _rehearse(sample, goal, setting, cap)
+        setting, foreseen = _rehearse(sample, _loss(aim + margin), setting, cap)
+        power = _local_power(foreseen, power)
+        if _is_out_of_reach(foreseen, _loss(aim), power):
+            if _loss(best_quality().score) < foreseen[-1].measure - 1:
+                return best_quality()
+            setting = foreseen[-1].setting
     planned = budget.trials if sample else budget.trials + 1
     tried: list[Point] = []
-    recent: list[Candidate] = []
+    misses: list[Candidate] = []
     passed, passed_at = None, 0.0
     while True:
         candidate = encoder.at(setting)
-        tried.append(Point(setting, _error(quality.standing(candidate))))
-        recent = [*recent[-1:], candidate]
-        if quality.reached_by(candidate) and setting > passed_at:
+        tried.append(Point(setting, _loss(quality.standing(candidate))))
+        if not quality.reached_by(candidate):
+            misses = [*misses[-1:], candidate]
+        elif setting > passed_at:
             passed, passed_at = candidate, setting
-        if passed and (quality.standing(passed) <= 2 * goal - aim or passed_at == cap or len(tried) >= planned):
-            return Found(passed, capped=passed_at == cap)
-        if setting == dial.lowest and not passed:
-            return Found(_nearly_best([*recent, encoder.best_quality()], quality, budget.tolerance))
-        hint = [Point(setting / 2, tried[0].measure - slope * setting / 2)] if slope and len(tried) == 1 else []
+        if passed and (quality.standing(passed) <= aim + 2 * margin or passed_at == cap or len(tried) >= planned):
+            return passed
+        if not passed and (setting == dial.lowest or _is_out_of_reach(tried, _loss(aim), power)):
+            return _nearly_best([*misses, best_quality()], quality, budget.tolerance)
         # Each miss past the planned trials aims further above, so that the search soon ends.
-        safety = 0 if passed else max(0, len(tried) - planned) * (goal - aim)
-        step = dial.lowest if len(tried) > planned + 2 else _next_setting(hint + tried, _error(goal + safety))
-        setting = dial.within(step, cap)
+        overdue = 0 if passed else max(0, len(tried) - planned)
+        step = _next_setting(tried, _loss(aim + margin * (1 + overdue)), power)
+        setting = dial.lowest if overdue > 2 else dial.within(step, cap)
 
 
 def for_size(encoder: Encoder, max_size: int, budget: SearchBudget) -> Candidate:
     """The candidate at the lowest setting that fits, or else the one at the highest."""
-    dial, slack = encoder.dial, budget.tolerance / 25
+    dial, slack = encoder.dial, min(budget.tolerance, 2) / 30
     setting = dial.typical
     tried: list[Point] = []
     passed, passed_at = None, dial.highest
@@ -103,9 +132,9 @@ def for_size(encoder: Encoder, max_size: int, budget: SearchBudget) -> Candidate
         if passed and passed_at == dial.lowest:
             fullest = encoder.best_quality()
             return fullest if fullest.size <= max_size and fullest.score >= passed.score else passed
-        if passed and (passed.size >= (1 - slack) * max_size or len(tried) > budget.trials + 3):
+        if passed and (passed.size >= (1 - slack) * max_size or len(tried) > budget.trials + 4):
             return passed
         if setting == dial.highest and not passed:
             return candidate
-        step = dial.highest if len(tried) > budget.trials + 5 else _next_setting(tried, (1 + slack / 2) / max_size)
-        setting = dial.within(step)
+        step = _next_setting(tried, (1 + slack / 2) / max_size, _SIZE_POWER)
+        setting = dial.highest if len(tried) > budget.trials + 6 else dial.within(step)

@@ -40,9 +40,13 @@ cdef enum:
     AMOUNTS = 3  # for each color: pixels, weighted pixels, and pixels on a slope
     MOST_SLOTS = 0x40000000
 
+# importance
+cdef enum:
+    TEXTURE_REACH = 5  # one pixel for the detail, two for its sum and two for the least of those
+    TEXTURE_ROWS = 16
+
 # lloyd
 cdef enum:
-    SCATTER_FLOATS = 4096  # a 4×4 matrix for each cluster
     SORT_COLUMNS = 32
     # The columns of a cluster's shape
     MASS = 0

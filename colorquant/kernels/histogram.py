@@ -2,7 +2,7 @@
 
 import cython
 from cython import Py_ssize_t, address, cast, double, uint
-from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, is_power_of_two, require
+from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, is_power_of_two, require, same_shape
 from cython.cimports.colorquant.kernels.constants import AMOUNTS, CELLS, CELLS_AND_RUNS, MOST_SLOTS
 from cython.cimports.colorquant.kernels.shared import OPAQUE, cube_root, luma, scatter
 from cython.cimports.libc.string import memset
@@ -71,15 +71,19 @@ def sample(
     slots: cython.int[::1],
     colors: uint[::1],
     sums: double[:, ::1],
+    weights: cython.const[cython.uchar][:, ::1] = None,
 ):
     """List in `colors` those of about one in `stride` of H×W `pixels`, and of every run that long; 1 is exact.
 
     `sums` has a row for each place in `colors`, and comes in as zeros. Its three columns get the pixels that the
     color stands for, the same weighted down where the picture is busy, and those of them on a gentle slope.
+    H×W `weights`, in 255ths, replace that weighting.
     `slots` is scratch for a hash table: a power of two long, and longer than `colors`.
     Returns how many colors it listed; it stops where `colors` is full. Checks the shapes and the stride.
     """
     require(has_pixels(pixels.shape), "pixels is empty")
+    weighted: cython.bint = weights is not None
+    require(not weighted or same_shape(weights.shape, pixels.shape), "weights must have the shape of pixels")
     require(stride >= 1, "stride must be at least 1")
     require(has_shape(sums.shape, colors.shape[0], AMOUNTS), "sums must have a row of 3 for each of colors")
     table: Table = _table(slots, colors)
@@ -127,13 +131,15 @@ def sample(
                     break
                 cells.latest[cell] = entry
                 visibility: cython.float = 1
+                at: Py_ssize_t = (start + x) // 2
                 if masking:
-                    at: Py_ssize_t = (start + x) // 2
                     rough = masking * _roughness(
                         color, row[max(at - 1, 0)], row[min(at + 1, width - 1)], above[at], below[at]
                     )
                     visibility = cube_root(one / (one + rough))
                     sums[entry, 2] += count * (0 < rough < 1)
+                if weighted:
+                    visibility = max(weights[y, at], 1) * cast(cython.float, 1.0 / 255)
                 sums[entry, 0] += count
                 sums[entry, 1] += count * visibility
             if entry < 0:

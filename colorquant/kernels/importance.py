@@ -1,8 +1,9 @@
 """Where in a picture errors show, and which pixels must be left alone."""
 
 import cython
-from cython import Py_ssize_t, address, cast, uchar, uint
+from cython import Py_ssize_t, address, cast, short, uchar, uint
 from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, require, same_shape
+from cython.cimports.colorquant.kernels.constants import TEXTURE_REACH, TEXTURE_ROWS
 from cython.cimports.colorquant.kernels.shared import cube_root, luma
 from cython.cimports.libc.math import fabsf
 from cython.cimports.libc.string import memset
@@ -55,6 +56,86 @@ def weigh(
                 weights[x] = 2 + cast(
                     cython.int, 253 * cube_root(one / (one + masking * max(power - mean * mean, zero)))
                 )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _detail_row(
+    above: cython.p_short, row: cython.p_short, below: cython.p_short, width: Py_ssize_t, out: cython.p_short
+) -> cython.void:
+    """How far each luma is from the mean of its 3×3, in 36ths of a level. A gradient has none."""
+    most: short = 1000
+    for x in range(1, width - 1):
+        around: short = above[x - 1] + above[x] + above[x + 1] + row[x - 1] + row[x + 1]
+        around += below[x - 1] + below[x] + below[x + 1]
+        gap: short = 8 * row[x] - around
+        out[x] = min(max(gap, cast(short, -gap)), most)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _either(first: short, second: short, least: cython.bint) -> short:
+    return min(first, second) if least else first + second
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _over_five(rows: cython.p_short, width: Py_ssize_t, least: cython.bint, out: cython.p_short) -> cython.void:
+    """The sum or the least of each 5×5 in five rows. The row after them is scratch."""
+    columns = rows + 5 * width
+    for x in range(width):
+        pair = _either(rows[x], rows[width + x], least)
+        other = _either(rows[2 * width + x], rows[3 * width + x], least)
+        columns[x] = _either(_either(pair, other, least), rows[4 * width + x], least)
+    for x in range(2, width - 2):
+        pair, other = _either(columns[x - 2], columns[x - 1], least), _either(columns[x + 1], columns[x + 2], least)
+        out[x] = _either(_either(pair, other, least), columns[x], least)
+
+
+def weigh_by_texture(
+    pixels: cython.const[uint][:, ::1],
+    by_texture: cython.const[uchar][::1],
+    by_alpha: cython.const[uchar][::1],
+    out: uchar[:, ::1],
+):
+    """Write to the H×W `out` the greater of each pixel's weight `by_alpha` and `by_texture`, which are 256 long.
+
+    Texture is the mean detail in the calmest 5×5 that a pixel is part of, in fourteenths of a level. So an edge
+    does not count as texture for the smooth area beside it. Checks the shapes.
+    """
+    require(has_pixels(pixels.shape), "pixels is empty")
+    require(same_shape(out.shape, pixels.shape), "out must have the shape of pixels")
+    require(by_texture.shape[0] == 256 and by_alpha.shape[0] == 256, "the tables must be 256 long")
+    height: Py_ssize_t = pixels.shape[0]
+    width: Py_ssize_t = pixels.shape[1]
+    padded: Py_ssize_t = width + 2 * TEXTURE_REACH
+    memory: short[::1] = memoryview(bytearray(TEXTURE_ROWS * padded * cython.sizeof(short))).cast("h")
+    # Rows take turns: three of lumas, five of details and five of their sums.
+    lumas = address(memory[0])
+    details, sums, calmest = lumas + 3 * padded, lumas + 9 * padded, lumas + 15 * padded
+    turn: Py_ssize_t
+    with cython.nogil:
+        for turn in range(height + 2 * TEXTURE_REACH):
+            row, latest = address(pixels[min(max(turn - TEXTURE_REACH, 0), height - 1), 0]), lumas + turn % 3 * padded
+            for x in range(width):
+                latest[TEXTURE_REACH + x] = cast(cython.int, 4 * luma(row[x]))
+            for x in range(cast(Py_ssize_t, TEXTURE_REACH)):
+                latest[x], latest[padded - 1 - x] = latest[TEXTURE_REACH], latest[TEXTURE_REACH + width - 1]
+            above, middle = lumas + (turn + 1) % 3 * padded, lumas + (turn + 2) % 3 * padded
+            _detail_row(above, middle, latest, padded, details + turn % 5 * padded)
+            _over_five(details, padded, False, sums + turn % 5 * padded)
+            _over_five(sums, padded, True, calmest)
+            if turn >= 2 * TEXTURE_REACH:
+                row, weights = address(pixels[turn - 2 * TEXTURE_REACH, 0]), address(out[turn - 2 * TEXTURE_REACH, 0])
+                for x in range(width):
+                    texture: cython.int = min(calmest[TEXTURE_REACH + x] >> 6, 255)
+                    weights[x] = max(by_texture[texture], by_alpha[row[x] >> 24])
 
 
 @cython.cfunc

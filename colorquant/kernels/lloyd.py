@@ -8,11 +8,11 @@ from cython.cimports.colorquant.kernels.constants import (
     MASS,
     MEAN,
     SCATTER,
-    SCATTER_FLOATS,
     SHAPE_FLOATS,
     SORT_COLUMNS,
 )
 from cython.cimports.colorquant.kernels.shared import (
+    INT_LIMIT,
     MAX_COLORS,
     NEIGHBORS,
     PALETTE_FLOATS,
@@ -23,9 +23,12 @@ from cython.cimports.colorquant.kernels.shared import (
     nearest_neighbor,
 )
 from cython.cimports.libc.math import sqrt
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memcpy, memset
 
 TABLE_FLOATS = sizeof(Centers) // 4
+
+# A cluster's moments are taken about a member, so that a cluster of one color has exactly no spread.
+Moments = cython.struct(anchor=cython.float[4], mass=double, sums=double[4], scatter=cython.float[16])
 
 
 @cython.cfunc
@@ -259,88 +262,163 @@ def _principal_axis(scatter: cython.p_float, out: cython.pointer[cython.float]) 
     return length
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_point(moments: cython.pointer[Moments], point: cython.p_const_float, weight: cython.float) -> cython.void:
+    offset = cython.declare(cython.float[4])
+    pulled = cython.declare(cython.float[4])
+    a: cython.int
+    b: cython.int
+    if moments.mass == 0:
+        memcpy(moments.anchor, point, sizeof(offset))
+    moments.mass += weight
+    for a in range(4):
+        offset[a] = point[a] - moments.anchor[a]
+        pulled[a] = weight * offset[a]
+    for a in range(4):
+        moments.sums[a] += pulled[a]
+    for a in range(4):
+        for b in range(4):
+            moments.scatter[4 * a + b] += pulled[a] * offset[b]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _describe(moments: cython.pointer[Moments], shape: cython.p_float) -> cython.void:
+    a: cython.int
+    b: cython.int
+    memset(shape, 0, SHAPE_FLOATS * sizeof(cython.float))
+    if moments.mass > 0:
+        for a in range(4):
+            mean: double = moments.sums[a] / moments.mass
+            shape[MEAN + a] = moments.anchor[a] + mean
+            for b in range(4):
+                moments.scatter[4 * a + b] -= mean * moments.sums[b]
+        shape[MASS], shape[SCATTER] = moments.mass, _principal_axis(moments.scatter, shape + AXIS)
+
+
 def measure(
     points: cython.const[cython.float][:, ::1],
     weights: cython.const[cython.float][::1],
     labels: cython.const[uchar][::1],
-    stale: cython.const[uchar][::1],
     shapes: cython.float[:, ::1],
 ):
-    """Describe those of K clusters of N×4 `points`, with N `weights` and `labels`, that are marked in `stale`.
+    """Describe the K clusters of N×4 `points`, with N `weights` and `labels`.
 
-    Each one's row of `shapes`, at least K×10, gets its mass, the scatter along its principal axis, its mean and
-    that axis. Checks the shapes, and that labels < K ≤ 256.
+    Each row of the K×10 `shapes` gets the mass, the scatter along the principal axis, the mean and that axis.
+    Checks the shapes, and that labels < K ≤ 256.
     """
-    _check_labels(points, labels, stale.shape[0])
+    _check_labels(points, labels, shapes.shape[0])
     require(weights.shape[0] == points.shape[0], "there must be a weight for each point")
-    require(shapes.shape[0] >= stale.shape[0] and shapes.shape[1] == SHAPE_FLOATS, "shapes must be at least K x 10")
-    # Moments are taken about a member, so that a cluster of one color has exactly no spread.
-    anchors = cython.declare(cython.float[PALETTE_FLOATS])
-    sums = cython.declare(double[PALETTE_FLOATS])
-    scatters = cython.declare(cython.float[SCATTER_FLOATS])
-    masses = cython.declare(double[MAX_COLORS])
-    offset = cython.declare(cython.float[4])
-    pulled = cython.declare(cython.float[4])
-    label: cython.int
-    a: cython.int
-    b: cython.int
+    require(shapes.shape[1] == SHAPE_FLOATS, "shapes must be K x 10")
+    memory: uchar[::1] = bytearray(shapes.shape[0] * sizeof(Moments))
+    moments = cast(cython.pointer[Moments], address(memory[0]))
     with cython.nogil:
-        memset(sums, 0, sizeof(sums))
-        memset(scatters, 0, sizeof(scatters))
-        memset(masses, 0, sizeof(masses))
         for i in range(points.shape[0]):
-            label = labels[i]
-            if not stale[label]:
-                continue
-            if masses[label] == 0:
-                for a in range(4):
-                    anchors[4 * label + a] = points[i, a]
-            weight: cython.float = weights[i]
-            masses[label] += weight
-            for a in range(4):
-                offset[a] = points[i, a] - anchors[4 * label + a]
-                pulled[a] = weight * offset[a]
-                sums[4 * label + a] += pulled[a]
-            scatter = scatters + 16 * label
-            for a in range(4):
-                for b in range(4):
-                    scatter[4 * a + b] += pulled[a] * offset[b]
-        for label in range(stale.shape[0]):
-            if stale[label]:
-                shapes[label, MASS], shapes[label, SCATTER] = masses[label], 0
-            if stale[label] and masses[label] > 0:
-                for a in range(4):
-                    shapes[label, MEAN + a] = anchors[4 * label + a] + sums[4 * label + a] / masses[label]
-                    for b in range(4):
-                        scatters[16 * label + 4 * a + b] -= sums[4 * label + a] * sums[4 * label + b] / masses[label]
-                shapes[label, SCATTER] = _principal_axis(scatters + 16 * label, address(shapes[label, AXIS]))
+            _add_point(moments + labels[i], address(points[i, 0]), weights[i])
+        for label in range(shapes.shape[0]):
+            _describe(moments + label, address(shapes[label, 0]))
 
 
-def bisect(
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _describe_members(
+    points: cython.p_const_float,
+    weights: cython.p_const_float,
+    members: cython.p_int,
+    count: cython.int,
+    shape: cython.p_float,
+) -> cython.void:
+    moments = cython.declare(Moments)
+    i: cython.int
+    memset(address(moments), 0, sizeof(Moments))
+    for i in range(count):
+        _add_point(address(moments), points + 4 * cast(Py_ssize_t, members[i]), weights[members[i]])
+    _describe(address(moments), shape)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _partition(
+    points: cython.p_const_float,
+    shape: cython.p_const_float,
+    members: cython.p_int,
+    count: cython.int,
+    spare: cython.p_int,
+) -> cython.int:
+    """Move the members that lie beyond the mean, along the axis, to the end. Returns how many stay in front."""
+    mean, axis = shape + MEAN, shape + AXIS
+    staying: cython.int = 0
+    i: cython.int
+    for i in range(count):
+        p = points + 4 * cast(Py_ssize_t, members[i])
+        side: cython.float = ((p[0] - mean[0]) * axis[0] + (p[1] - mean[1]) * axis[1]) + (
+            (p[2] - mean[2]) * axis[2] + (p[3] - mean[3]) * axis[3]
+        )
+        members[staying] = spare[i - staying] = members[i]
+        staying += side <= 0
+    memcpy(members + staying, spare, (count - staying) * sizeof(cython.int))
+    return staying
+
+
+def divide(
     points: cython.const[cython.float][:, ::1],
-    shapes: cython.const[cython.float][:, ::1],
-    twins: cython.const[uchar][::1],
+    weights: cython.const[cython.float][::1],
+    least_scatter: cython.float,
+    centers: cython.float[:, ::1],
     labels: uchar[::1],
 ):
-    """Relabel, in place, those of N×4 `points` that lie beyond their cluster's mean along its axis.
+    """Split the widest cluster of N×4 `points` at its mean, until there are K or none is over `least_scatter`.
 
-    They go to the cluster's twin among the K `twins`, which may be itself. `shapes` is from `measure`.
-    Checks the shapes, that labels < K ≤ 256, and that every cluster and twin has a row of `shapes`.
+    Writes the K×4 `centers` and N `labels`, and returns how many clusters it made.
+    Checks the shapes, with N from 1 and K from 1 to 256.
     """
-    _check_labels(points, labels, twins.shape[0])
-    require(shapes.shape[0] >= twins.shape[0] and shapes.shape[1] == SHAPE_FLOATS, "shapes must be at least K x 10")
-    require(labels_below(twins, shapes.shape[0]), "a twin has no row in shapes")
-    i: Py_ssize_t
+    require(is_palette(centers.shape), "centers must be K x 4, with K from 1 to 256")
+    require(has_shape(points.shape, labels.shape[0], 4), "points must be N x 4 for N labels")
+    require(0 < weights.shape[0] == points.shape[0] < INT_LIMIT, "there must be points, and a weight for each")
+    count: cython.int = points.shape[0]
+    lists: cython.int[::1] = memoryview(bytearray(2 * points.shape[0] * sizeof(cython.int))).cast("i")
+    shapes: cython.float[::1] = memoryview(bytearray(MAX_COLORS * SHAPE_FLOATS * sizeof(cython.float))).cast("f")
+    # Each cluster is a stretch of `members`.
+    members, spare = address(lists[0]), address(lists[count])
+    starts = cython.declare(cython.int[MAX_COLORS])
+    sizes = cython.declare(cython.int[MAX_COLORS])
+    rows, masses, shape = address(points[0, 0]), address(weights[0]), address(shapes[0])
+    made: cython.int = 1
+    label: cython.int
+    i: cython.int
     with cython.nogil:
-        for i in range(points.shape[0]):
-            label: cython.int = labels[i]
-            p = address(points[i, 0])
-            mean = address(shapes[label, MEAN])
-            axis = address(shapes[label, AXIS])
-            side: cython.float = ((p[0] - mean[0]) * axis[0] + (p[1] - mean[1]) * axis[1]) + (
-                (p[2] - mean[2]) * axis[2] + (p[3] - mean[3]) * axis[3]
-            )
-            labels[i] = label + (twins[label] - label) * (side > 0)
+        for i in range(count):
+            members[i] = i
+        starts[0], sizes[0] = 0, count
+        _describe_members(rows, masses, members, count, shape)
+        while made < centers.shape[0]:
+            widest: cython.int = 0
+            scatter: cython.float = least_scatter
+            for label in range(made):
+                if shape[SHAPE_FLOATS * label + SCATTER] > scatter:
+                    widest, scatter = label, shape[SHAPE_FLOATS * label + SCATTER]
+            if not scatter > least_scatter:
+                break
+            own, own_shape = members + starts[widest], shape + SHAPE_FLOATS * widest
+            staying = _partition(rows, own_shape, own, sizes[widest], spare)
+            if staying == 0 or staying == sizes[widest]:  # its scatter was only rounding
+                own_shape[SCATTER] = least_scatter
+                continue
+            starts[made], sizes[made], sizes[widest] = starts[widest] + staying, sizes[widest] - staying, staying
+            _describe_members(rows, masses, own, staying, own_shape)
+            _describe_members(rows, masses, own + staying, sizes[made], shape + SHAPE_FLOATS * made)
+            made += 1
+        for label in range(made):
+            memcpy(address(centers[label, 0]), shape + SHAPE_FLOATS * label + MEAN, 4 * sizeof(cython.float))
+            for i in range(starts[label], starts[label] + sizes[label]):
+                labels[members[i]] = label
+    return made
 
 
 def merge_costs(

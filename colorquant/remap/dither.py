@@ -33,7 +33,7 @@ class Style(NamedTuple):
 def _adaptive(color_map: NearestColorMap, settings: DitherSettings, tiny: bool) -> Style:
     """Errors fade as they travel, and are kept out of calm areas."""
     strength = settings.strength * (_ICON_STRENGTH if tiny else 1)
-    luma = _by_size(len(color_map.colors), 0.85, 0.65) * strength
+    luma = _by_size(color_map.distinct, 0.85, 0.65) * strength
     limit = _ADAPTIVE_LIMIT * (2 if settings.plain_rgb else 1)
     diffusion = Diffusion(FLOYD_STEINBERG, luma, _CHROMA_SHARE * strength, limit, serpentine=True)
     refinement = settings.refinement if settings.strength == 1 else _without_search(settings.refinement)
@@ -70,7 +70,9 @@ def _by_size(count: int, at_16: float, at_256: float) -> float:
 
 def _are_inks(colors: PackedRGBA, settings: DitherSettings) -> bool:
     few = _FEW_GIVEN if settings.given_palette else _FEW_FITTED
-    return not settings.plain_rgb and int(np.count_nonzero(alphas(colors))) <= few and not has_soft_alpha(colors)
+    return (
+        not settings.plain_rgb and len(set(colors[alphas(colors) > 0].tolist())) <= few and not has_soft_alpha(colors)
+    )
 
 
 def _mixing_space(settings: DitherSettings, inks: bool, tiny: bool) -> Space:
@@ -89,11 +91,14 @@ def _visual_filter(count: int, plain_rgb: bool) -> VisualFilter:
 class Ditherer:
     """Dithers pictures to one palette."""
 
-    def __init__(self, colors: PackedRGBA, flats: PackedRGBA, tiny: bool, settings: DitherSettings) -> None:
+    def __init__(self, nearest: NearestColorMap, flats: PackedRGBA, tiny: bool, settings: DitherSettings) -> None:
+        """`nearest` is how the palette maps without dithering."""
+        colors = nearest.colors
         inks = _are_inks(colors, settings)
+        self._nearest = nearest
         self._color_map = NearestColorMap(colors, _mixing_space(settings, inks, tiny))
-        self._held = held_colors(flats, colors)
-        self._filter = _visual_filter(len(colors), settings.plain_rgb)
+        self._held = held_colors(flats, nearest)
+        self._filter = _visual_filter(nearest.distinct, settings.plain_rgb)
         if settings.pattern != "auto":
             self._style = _classic(self._color_map, settings, inks)
         elif inks:
@@ -102,7 +107,7 @@ class Ditherer:
             self._style = _adaptive(self._color_map, settings, tiny)
 
     def _importance(self, pixels: PackedRGBA) -> ImportanceMap:
-        return map_importance(pixels, self._color_map, self._held, self._style.masking, self._style.edge_contrast)
+        return map_importance(pixels, self._nearest, self._held, self._style.masking, self._style.edge_contrast)
 
     def __call__(self, pixels: PackedRGBA, changed: Flags | None) -> Bytes:
         """Pixels that have not `changed` since the frame before are passed over."""

@@ -7,7 +7,7 @@ import numpy as np
 from colorquant import threads
 from colorquant.arrays import TRANSPARENT, Bytes, Flags, Floats, PackedRGBA
 from colorquant.color.nearest import NearestColorMap
-from colorquant.color.spaces import PERCEPTUAL, Space
+from colorquant.color.spaces import Space
 from colorquant.kernels import importance as importance_kernel
 
 MASKING = 1 / 120
@@ -39,10 +39,10 @@ class ImportanceMap:
         return space.planes(self.pixels).reshape(4, *self.pixels.shape)
 
 
-def held_colors(flats: PackedRGBA, colors: PackedRGBA) -> PackedRGBA:
+def held_colors(flats: PackedRGBA, color_map: NearestColorMap) -> PackedRGBA:
     """The flat colors that a palette serves well enough, sorted. Transparent is always one."""
     if len(flats):
-        flats = flats[NearestColorMap(colors, PERCEPTUAL).squared_gaps(flats) < _NEAR**2]
+        flats = flats[color_map.squared_gaps(flats) < _NEAR**2]
     return np.unique(np.append(flats, TRANSPARENT))
 
 
@@ -58,9 +58,7 @@ def map_importance(
     held: PackedRGBA,
     masking: float,
     edge_contrast: float,
-    for_copying: bool = False,
 ) -> ImportanceMap:
-    """`for_copying` holds only areas of a flat color, not its stray pixels, and fills in every nearest index."""
     weights = np.empty(pixels.shape, np.uint8)
     holding = len(held) > 1 or not pixels.all()
 
@@ -70,10 +68,8 @@ def map_importance(
         if masking:
             importance_kernel.weigh(pixels[outer], masking, np.empty((7, pixels.shape[1] + 4), np.float32), band)
         if holding:
-            importance_kernel.hold(pixels[outer], held, edge_contrast, for_copying, band)
+            importance_kernel.hold(pixels[outer], held, edge_contrast, False, band)
         weights[rows] = band[inner]
 
     threads.each(fill, threads.bands(pixels.shape, min_rows=16))
-    return ImportanceMap(
-        pixels, weights, color_map(pixels) if holding or for_copying else np.zeros(pixels.shape, np.uint8)
-    )
+    return ImportanceMap(pixels, weights, color_map(pixels) if holding else np.zeros(pixels.shape, np.uint8))

@@ -1,65 +1,102 @@
 """Trade a little error for many bytes: choose indices that the file's coder can store cheaply.
 
-`rd_lambda` is the color error, in the mixing space, that one pixel of a smooth area may take on to save a
-bit. The searches are in `kernels.lz77_rdo` for deflate and WebP, and in `kernels.lzw` for GIF.
+`rd_lambda` is the color error, in the mixing space, that a pixel of light texture may take on to save a bit.
+The searches are in `kernels.lz77_rdo` for deflate and WebP, and in `kernels.lzw` for GIF.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Bytes, Floats, PackedRGBA
+from colorquant.arrays import Box, Bytes, Floats, PackedRGBA
 from colorquant.codecs.gif.writer import Patch, lzw_buffer
 from colorquant.color.nearest import NearestColorMap
-from colorquant.color.spaces import ICON_MIXING, MIXING
+from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo, lzw
-from colorquant.remap.importance import ImportanceMap, held_colors, map_importance
+from colorquant.remap.importance import ImportanceMap, held_colors, widened
 from colorquant.remap.settings import Lanes
 
-# Less masking than for dithering, or edges turn ragged before the score notices.
-_MASKING = 1 / 400
-# Shares of the error, by channel, from the left, from above and from each upper diagonal. Copies run
-# along rows, so only a strong pull from the left keeps errors from lining up as streaks.
-_FEEDBACK = np.array([[0.55, 0.65, 0.65, 0.55], [0.05, 0.06, 0.06, 0.05], [0.05, 0.055, 0.055, 0.05]], np.float32)
+# The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
+# and bands in smooth areas, or speckle in a shadow, so without this the search would spend its error there.
+_TOLERANCES = {0: 0.3, 1: 0.55, 2: 0.9, 4: 1.0, 10: 1.2, 18: 1.4}
+_FAINT_TOLERANCE, _FAINT_ALPHA = 0.2, 72
+_TEXTURE_STEPS = 14  # of the kernel, to a level
+_TEXTURE_REACH = 5
+
+# Enough feedback keeps errors from adding up to blotches; more would turn them into grain.
+_FEEDBACK = {"left": 0.3, "above": 0.12, "diagonal": 0.12, "limit": 0.015}
 _LZW_FEEDBACK = np.array([0.4, 0.43, 0.43, 0.4], np.float32)
-_LIMIT = 0.05
-# In bits. A copy costs `copy` plus `octave` for each doubling of its distance. Runs cost about half of what
-# they are charged, but they are the worst for streaks.
-_BITS = {"run": 14, "above": 14, "copy": 9, "octave": 0.8}
+# In bits. A run also pays for its first pixel.
+_BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
+_LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
 _LZW_BITS_A_PIXEL = 2
-_RING_UNIT = 8192
-_BAND_PIXELS = 1 << 20
+_BAND_PIXELS, _MOST_COLUMNS = 1 << 20, 1 << 16
+
+
+_TOLERANCE_BY_TEXTURE = np.interp(np.arange(256) / _TEXTURE_STEPS, list(_TOLERANCES), list(_TOLERANCES.values()))
+_BY_TEXTURE = np.rint(255 * _FAINT_TOLERANCE / _TOLERANCE_BY_TEXTURE).astype(np.uint8)
+_BY_ALPHA = np.where(np.arange(256) < _FAINT_ALPHA, 255, 0).astype(np.uint8)
+
+
+def visibility(pixels: PackedRGBA) -> Bytes:
+    """How much each pixel's error counts, up to 255."""
+    weights = np.empty(pixels.shape, np.uint8)
+
+    def fill(rows: slice) -> None:
+        outer, inner = widened(rows, _TEXTURE_REACH)
+        band = np.empty(pixels[outer].shape, np.uint8)
+        importance_kernel.weigh_by_texture(pixels[outer], _BY_TEXTURE, _BY_ALPHA, band)
+        weights[rows] = band[inner]
+
+    threads.each(fill, threads.bands(pixels.shape, _BAND_PIXELS // 2, min_rows=64))
+    return weights
+
+
+def bit_worth(rd_lambda: float) -> float:
+    """The error that a pixel of the greatest weight may take on to save a bit."""
+    return _FAINT_TOLERANCE * rd_lambda
 
 
 class RateDistortionRemapper:
     """Remaps pictures to one palette for a coder that copies earlier runs, as deflate does."""
 
-    def __init__(self, colors: PackedRGBA, flats: PackedRGBA, tiny: bool, lanes: Lanes) -> None:
-        self.color_map = NearestColorMap(colors, ICON_MIXING if tiny else MIXING)
-        self._held = held_colors(flats, colors)
-        self._lanes = lanes
+    def __init__(self, color_map: NearestColorMap, flats: PackedRGBA, lanes: Lanes, feedback: float = 1) -> None:
+        self.color_map, self._lanes = color_map, lanes
+        self._held = held_colors(flats, color_map)
+        self._feedback = {name: share * feedback for name, share in _FEEDBACK.items()}
 
-    def importance(self, pixels: PackedRGBA) -> ImportanceMap:
-        """With the nearest indices filled in."""
-        return map_importance(pixels, self.color_map, self._held, _MASKING, edge_contrast=0, for_copying=True)
+    def importance(self, pixels: PackedRGBA, weights: Bytes) -> ImportanceMap:
+        """With the nearest indices filled in, and the areas of a flat color held."""
+        weights = weights.copy()
+        threads.each(
+            lambda rows: importance_kernel.hold(pixels[rows], self._held, 0, True, weights[rows]),
+            threads.bands(pixels.shape, _BAND_PIXELS),
+        )
+        return ImportanceMap(pixels, weights, self.color_map(pixels))
 
     def choose(self, importance: ImportanceMap, rd_lambda: float) -> Bytes:
         color_map = self.color_map
-        bit = (rd_lambda * 255 * _RING_UNIT) ** 2
-        costs = {name: bits * bit for name, bits in _BITS.items()}
-        costs["literal"] = bit * (len(color_map.colors) - 1).bit_length()
+        literal = (len(color_map.colors) - 1).bit_length() + _LITERAL_SURCHARGE
+        bits = {**_BITS, "literal": literal, "run": _BITS["run"] + literal}
         indices = np.empty_like(importance.indices)
 
-        def fill(rows: slice) -> None:
-            band = importance[rows]
+        def fill(box: Box) -> None:
+            pixels = np.ascontiguousarray(importance.pixels[box])
+            weights = np.ascontiguousarray(importance.weights[box])
+            nearest = np.ascontiguousarray(importance.indices[box])
+            chosen = np.empty_like(nearest)
             lz77_rdo.choose(
-                band.pixels, color_map.space.table, band.weights, band.indices, color_map.tables, color_map.points,
-                costs, _FEEDBACK, _LIMIT * _RING_UNIT, *self._lanes, indices[rows],
+                pixels, color_map.space.table, weights, nearest, color_map.tables, color_map.points,
+                bit_worth(rd_lambda), bits, self._feedback, *self._lanes, chosen,
             )  # fmt: skip
+            indices[box] = chosen
 
-        threads.each(fill, threads.bands(indices.shape, _BAND_PIXELS, min_rows=32))
+        # The search keeps rows of errors, so a picture that is all width is cut across as well.
+        columns = threads.bands((indices.shape[1], 1), _MOST_COLUMNS)
+        threads.each(fill, list(product(threads.bands(indices.shape, _BAND_PIXELS, min_rows=32), columns)))
         return indices
 
 
@@ -93,7 +130,7 @@ class LossyLzw:
             tables=color_map.tables,
             points=color_map.points,
             transparent=color_map.transparent,
-            pixel_worth=_LZW_BITS_A_PIXEL * (self.rd_lambda * 255) ** 2,
+            pixel_worth=_LZW_BITS_A_PIXEL * (bit_worth(self.rd_lambda) * 255) ** 2,
             feedback=_LZW_FEEDBACK,
         )
         out = lzw_buffer(patch)

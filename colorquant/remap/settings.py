@@ -18,6 +18,11 @@ class DitherSettings(NamedTuple):
     plain_rgb: bool  # mix sRGB values as they are
     given_palette: bool
 
+    @property
+    def thumbnail_pixels(self) -> int:
+        """None are needed where the palette is not refitted."""
+        return self.refinement.thumbnail_pixels if self.pattern == "auto" and not self.given_palette else 0
+
 
 class Lanes(NamedTuple):
     """How many earlier places the search for copies tries at each pixel."""

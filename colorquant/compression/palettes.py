@@ -1,0 +1,82 @@
+"""The palette for each λ: as many colors as pay for themselves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from colorquant import pipeline
+from colorquant.cluster import engine
+from colorquant.cluster.fit import PaletteFit
+from colorquant.cluster.histogram import Histogram
+from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import GRAPHIC, MIXING
+from colorquant.compression.original import Original
+from colorquant.options import MAX_COLORS
+from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
+
+# One more color costs its entry, and lengthens the codes of the pixels that are not in a flat area.
+_ENTRY_BITS, _BITS_A_PIXEL = 16, 0.002
+_POINTS = 4096
+# A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
+_CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
+_DITHER_STRENGTH = 0.8  # in full it gains a point that is paid for in grain
+_GRAPHIC_FEEDBACK = 0.5  # a clean gradient has no noise of its own to hide more in
+
+
+class Fitted(NamedTuple):
+    fit: PaletteFit
+    remapper: RateDistortionRemapper
+
+
+def _is_clean(histogram: Histogram) -> bool:
+    return len(histogram) < _CLEAN_COLORS and bool(histogram.weights.sum() > _CLEAN_WEIGHT * histogram.counts.sum())
+
+
+class Palettes:
+    """Fits them to one original as they are asked for."""
+
+    def __init__(self, original: Original, max_colors: int | None) -> None:
+        source, settings = original.source, original.settings.with_colors(max_colors or MAX_COLORS)
+        stats = pipeline.measure(source, settings, weigh=original.visibility)
+        histogram = stats.histogram
+        self.graphic = histogram.graphic
+        self.photo = not self.graphic and not stats.tiny and not _is_clean(histogram)
+        # Only a photo is mixed from its colors enough to gain from refitting them to a dither.
+        self._stats = stats if self.photo else stats._replace(thumbnails=[])
+        self._space = MIXING if self.photo else GRAPHIC
+        assert settings.dither
+        self.dither = settings.dither._replace(strength=_DITHER_STRENGTH)
+        fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else GRAPHIC)
+        self._settings = settings._replace(fit=fit, dither=self.dither)
+
+        self._most = max_colors or MAX_COLORS
+        distinct = len(histogram) + bool(histogram.transparent)
+        self.original_within_ceiling = max_colors is None or (histogram.exact and distinct <= max_colors)
+        # An animation needs one index for "unchanged", unless it has a transparent one.
+        if source.timing and not histogram.transparent and distinct > self._most == MAX_COLORS:
+            self._most -= 1
+        self._reserved = len(settings.fit.locked or ()) + bool(histogram.transparent)
+        self._busy_pixels = float(histogram.counts[~histogram.flat].sum())
+        bins = histogram.binned(_POINTS)
+        self._points = self._settings.fit.space.points(bins.colors)
+        self._squared_weights = (bins.weights**2 / bins.counts).astype(np.float32)
+        self._latest: dict[int, Fitted] = {}
+
+    def at(self, rd_lambda: float) -> Fitted:
+        count = self._affordable(rd_lambda)
+        if count not in self._latest:
+            fit = pipeline.choose_palette(self._stats, self._settings.with_colors(count))
+            color_map = (
+                fit.color_map if fit.color_map.space is self._space else NearestColorMap(fit.colors, self._space)
+            )
+            preset = self._settings.preset
+            lanes, feedback = (preset.lanes, 1) if self.photo else (preset.graphic_lanes, _GRAPHIC_FEEDBACK)
+            self._latest = {count: Fitted(fit, RateDistortionRemapper(color_map, fit.flats, lanes, feedback))}
+        return self._latest[count]
+
+    def _affordable(self, rd_lambda: float) -> int:
+        if not rd_lambda or not len(self._points):
+            return self._most
+        least_gain = (_ENTRY_BITS + _BITS_A_PIXEL * self._busy_pixels) * bit_worth(rd_lambda) ** 2
+        clusters = engine.divide(self._points, self._squared_weights, MAX_COLORS, least_gain)
+        return min(max(len(clusters.centers), 2) + self._reserved, self._most)
