@@ -47,6 +47,15 @@ def without_hidden_color(colors: PackedRGBA) -> PackedRGBA:
     return colors * (alphas(colors) > 0)
 
 
+def among(colors: PackedRGBA, others: PackedRGBA) -> Flags:
+    """`np.isin`, which takes several times as long on the few colors of an icon."""
+    if not len(others):
+        return np.zeros(colors.shape, bool)
+    ordered = np.sort(others)
+    found: Flags = ordered.take(ordered.searchsorted(colors), mode="clip") == colors
+    return found
+
+
 def bounds(mask: Flags, align: int = 1) -> Box:
     """The smallest box around all that is set, or one pixel. Its corner is a multiple of `align`."""
     rows = np.flatnonzero(mask.any(axis=1))

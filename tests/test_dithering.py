@@ -7,6 +7,7 @@ from samples import CHINA, gap, gradient, light, photo, soft_disc
 from scipy.ndimage import gaussian_filter
 
 import colorquant
+from colorquant.remap.ordered import thresholds
 
 PATTERNS = ["auto", "floyd-steinberg", "bayer", "blue-noise"]
 INKS = "black,white,red,yellow,blue,#00a000"
@@ -124,3 +125,16 @@ def test_a_shadow_takes_no_opaque_dots_and_does_not_vanish(count):
     shadow = card[..., 3] < 100
     alpha = colorquant.quantize(card, count, dither=True).to_array()[shadow, 3]
     assert alpha.max() < 255 and alpha.mean() == pytest.approx(card[shadow, 3].mean(), rel=0.2)
+
+
+def test_blue_noise_has_every_rank_and_no_coarse_pattern():
+    levels = thresholds("blue-noise")
+    power = np.abs(np.fft.fft2(levels - levels.mean())) ** 2
+    assert len(np.unique(levels)) == 64 * 64 and power[:5, :5].mean() < power.mean() / 100
+
+
+def test_a_picture_that_is_all_width_is_dithered_and_scored_in_pieces():
+    pixels = np.broadcast_to(gradient(1, 70_000), (2, 70_000, 3))
+    result = colorquant.quantize(pixels, 16, dither=True)
+    assert blurred_error(pixels, result) < blurred_error(pixels, colorquant.quantize(pixels, 16))
+    assert colorquant.score(pixels, result) < colorquant.score(pixels, colorquant.compress(pixels)) <= 100

@@ -13,15 +13,15 @@ REDUCING = [
     ({"colors": 16}, -1.9, 86),
     ({"colors": 256}, 76.5, 261),
     ({"colors": 16, "space": "rgb"}, -9.5, 87),
-    ({"colors": 4, "dither": True}, -37.5, 76),
+    ({"colors": 4, "dither": True}, -31.4, 74),
     ({"colors": 16, "dither": True}, 40.6, 139),
     ({"colors": 256, "dither": True}, 85.1, 320),
     ({"colors": 16, "dither": True, "effort": "fast"}, 30.1, 131),
     ({"colors": 16, "dither": True, "effort": "best"}, 44.6, 139),
     ({"colors": 32, "dither_pattern": "floyd-steinberg"}, 42.4, 173),
     ({"colors": 32, "dither_pattern": "atkinson"}, 48.4, 168),
-    ({"colors": 32, "dither_pattern": "bayer"}, 30.0, 172),
-    ({"colors": 32, "dither_pattern": "blue-noise"}, 28.9, 201),
+    ({"colors": 32, "dither_pattern": "bayer"}, 36.7, 181),
+    ({"colors": 32, "dither_pattern": "blue-noise"}, 34.3, 208),
 ]
 COMPRESSING = [
     ({"format": "png", "effort": "fast"}, 166),

@@ -95,6 +95,7 @@ def valid_calls():
     slots = np.zeros(128, np.int32)
     return {
         convert.to_planes: dict(space=rgb_space(), colors=colors(N), out=floats(4, N)),
+        convert.to_colors: dict(space=rgb_space(), way_back=np.ones(273), points=floats(N, 4), out=colors(N)),
         convert.to_rgba: dict(samples=octets(H, 3 * W), channels=3, out=colors(H, W)),
         convert.look_up: dict(indices=octets(H, W), colors=colors(K), out=colors(H, W)),
         convert.renumber: dict(indices=octets(N), numbers=octets(K)),
@@ -111,7 +112,11 @@ def valid_calls():
             taps=floats(6), strengths=floats(4), limits=floats(4), serpentine=True, errors=floats(3, W + 2, 4), **band
         ),
         diffusion.project: dict(points=floats(N, 4), tables=tables_with()),
-        diffusion.order: dict(thresholds=floats(8, 8), strength=1, **band),
+        diffusion.order: dict(
+            pixels=colors(H, W), thresholds=octets(8, 8).astype(np.uint16), top=0, strength=1, spacing=4, steps=4,
+            **search, **mapping,
+        ),
+        diffusion.blue_noise: dict(ranks=np.zeros((64, 64), np.uint16)),
         histogram.sample: dict(
             pixels=colors(H, W), stride=1, seed=0, masking=0.1, slots=slots, colors=colors(64), sums=np.zeros((64, 3)),
             weights=filled(200, H, W),
@@ -319,7 +324,9 @@ def test_more_than_256_centers_are_refused(kernel, changes):
         (diffusion.diffuse, dict(top=-1)),
         (diffusion.diffuse, dict(top=sys.maxsize)),
         (diffusion.order, dict(top=-1)),
-        (diffusion.order, dict(thresholds=floats(6, 6))),
+        (diffusion.order, dict(thresholds=np.zeros((6, 6), np.uint16))),
+        (diffusion.order, dict(spacing=3)),
+        (diffusion.order, dict(steps=0)),
         (histogram.sample, dict(stride=0)),
         (histogram.sample, dict(slots=np.zeros(64, np.int32))),
         (histogram.merge, dict(slots=np.zeros(64, np.int32))),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from colorquant.arrays import OPAQUE, TRANSPARENT, Array, Doubles, Flags, Floats, PackedRGBA, alphas
+from colorquant.arrays import OPAQUE, TRANSPARENT, Array, Doubles, Flags, Floats, PackedRGBA, alphas, among
 from colorquant.cluster import engine, protect
 from colorquant.cluster.engine import Clusters
 from colorquant.cluster.histogram import Histogram
@@ -13,8 +13,8 @@ from colorquant.errors import ColorquantError
 
 # A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
 _FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
-# With a color for every few hundred pixels, as in an icon, swaps and rescues find nothing worth their time.
-_ROOMY_PIXELS, _ROOMY_COLORS = 300, 64
+# With a color for every few hundred pixels, as in an icon, the start is nearly the end: a few passes do.
+_ROOMY_PIXELS, _ROOMY_COLORS, _ROOMY_PASSES = 300, 64, 4
 _FEWEST_FOR_RESCUES, _FEWEST_FOR_THINGS, _MOST_FOR_HUES = 4, 12, 64
 _LEAST_LOST = 2e-4  # of all the weight
 _POLISH_PASSES, _POLISH_TOLERANCE = 12, 2e-3
@@ -33,7 +33,7 @@ def cluster_colors(
     """The colors in the order of the file, and which are pinned: those that are locked, flat or transparent."""
     fixed = _with_transparent(locked, histogram, count)
     room = count - len(fixed)
-    unserved = histogram.only(~np.isin(histogram.colors, locked)) if len(locked) else histogram
+    unserved = histogram.only(~among(histogram.colors, locked)) if len(locked) else histogram
     if len(unserved) <= room or not room:
         colors = np.concatenate([fixed, unserved.colors[:room]])
         order = in_file_order(colors, len(locked))
@@ -80,16 +80,26 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
     clusters = engine.divide(space.points(bins.colors), bins.weights.astype(np.float32), count)
     if len(locked):
         clusters = engine.with_locked(clusters, locked)
-    if settings.method == "kmeans":
-        clusters = engine.optimize(clusters, budget.schedule._replace(swap_rounds=0) if roomy else budget.schedule)
-
-    if protect.pin_opaque(clusters):
-        _polish(clusters)
-    if protecting and not roomy:
-        clusters = _with_rescues(clusters, bins.counts, settings)
     flats = flats[np.argsort(-histogram.counts[flats], kind="stable")]
-    if len(flats) and protect.pin_flats(clusters, bins.counts, histogram.colors[flats], histogram.counts[flats], space):
-        _polish(clusters)
+
+    def pin_flats(clusters: Clusters) -> bool:
+        return len(flats) > 0 and protect.pin_flats(
+            clusters, bins.counts, histogram.colors[flats], histogram.counts[flats], space
+        )
+
+    if roomy:
+        protect.pin_opaque(clusters)
+        pin_flats(clusters)
+        clusters.run_lloyd(_ROOMY_PASSES, 0)
+    else:
+        if settings.method == "kmeans":
+            clusters = engine.optimize(clusters, budget.schedule)
+        if protect.pin_opaque(clusters):
+            _polish(clusters)
+        if protecting:
+            clusters = _with_rescues(clusters, bins.counts, settings)
+        if pin_flats(clusters):
+            _polish(clusters)
     return clusters.centers[len(locked) :], clusters.free[len(locked) :, 0] == 0
 
 
@@ -148,7 +158,7 @@ def _all_used(
         gaps = ((settings.space.points(histogram.colors) - color_map.points[indices]) ** 2).sum(axis=1)
         errors = gaps * histogram.weights
         colors, pinned = colors[used], pinned[used]
-        others = np.flatnonzero(~np.isin(histogram.colors, colors))
+        others = np.flatnonzero(~among(histogram.colors, colors))
         worst = others[np.argsort(-errors[others], kind="stable")[: count - len(colors)]]
         colors = np.append(colors, histogram.colors[worst])
         pinned = np.append(pinned, np.zeros(len(worst), bool))

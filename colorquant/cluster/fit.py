@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from colorquant.arrays import TRANSPARENT, Flags, PackedRGBA, alphas, has_soft_alpha
+from colorquant.arrays import TRANSPARENT, Flags, PackedRGBA, alphas, among, has_soft_alpha
 from colorquant.cluster.centers import cluster_colors, in_file_order
 from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
@@ -72,7 +72,7 @@ def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
     if histogram.transparent and alphas(colors).all():
         warnings.append("one color leaves no room for transparency")
     flats = np.concatenate([colors[pinned], histogram.colors[histogram.flat]])
-    lossless = histogram.exact and len(histogram) <= len(colors) and bool(np.isin(histogram.colors, colors).all())
+    lossless = histogram.exact and len(histogram) <= len(colors) and bool(among(histogram.colors, colors).all())
     traits = (histogram.graphic, stats.tiny, has_soft_alpha(histogram.colors), lossless)
     return PaletteFit(color_map, names, picks, given, pinned, flats, *traits, elbow, warnings)
 

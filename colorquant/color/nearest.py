@@ -7,6 +7,7 @@ from colorquant.arrays import Bytes, Floats, PackedRGBA, alphas
 from colorquant.color.spaces import Space
 from colorquant.kernels import lloyd, nearest
 
+_BAND_PIXELS = 1 << 19  # each band remembers its own colors
 _DISTANCE_CODES = {"manhattan": 1, "cosine": 2}
 
 
@@ -20,7 +21,9 @@ class NearestColorMap:
         alpha = alphas(colors)
         self.transparent = int(alpha.argmin()) if alpha.min() == 0 else -1
         centers = _directions(self.points) if distance == "cosine" else self.points
-        every = np.sort(np.unique(colors, return_index=True)[1]).astype(np.uint8)  # a repeat changes nothing
+        every = np.arange(len(colors), dtype=np.uint8)
+        if len(set(colors.tolist())) < len(colors):  # a repeat changes nothing
+            every = every[np.sort(np.unique(colors, return_index=True)[1])]
         self.distinct = len(every)
         opaque = every[alpha[every] == alpha.max()]
         self.tables = np.empty((2, lloyd.TABLE_FLOATS), np.float32)
@@ -38,7 +41,7 @@ class NearestColorMap:
         def fill(span: slice) -> None:
             nearest.map_nearest(colors[span], self.space.table, self.tables, self.transparent, code, out[span])
 
-        threads.each(fill, threads.bands((pixels.size, 1)))
+        threads.each(fill, threads.bands((pixels.size, 1), _BAND_PIXELS))
         return indices
 
     def with_colors(self, colors: PackedRGBA) -> "NearestColorMap":

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from colorquant.arrays import Doubles, Floats, PackedRGBA, packed
+from colorquant.arrays import Doubles, Floats, PackedRGBA
 from colorquant.kernels import convert
 
 WHITE, BLACK = 0xFFFFFFFF, 0xFF000000
@@ -28,12 +28,8 @@ def to_levels(linear: Doubles) -> Doubles:
     return levels.astype(np.float32).astype(float)
 
 
-def _product(rows: Doubles, matrix: Doubles) -> Doubles:
-    """`rows @ matrix.T` without BLAS, whose rounding differs between processors."""
-    return rows[:, :1] * matrix[:, 0] + rows[:, 1:2] * matrix[:, 1] + rows[:, 2:] * matrix[:, 2]
-
-
 def _inverse(matrix: Doubles) -> Doubles:
+    """Without LAPACK, whose rounding differs between processors."""
     after, last = [1, 2, 0], [2, 0, 1]
     cofactors = matrix[after][:, after] * matrix[last][:, last] - matrix[after][:, last] * matrix[last][:, after]
     inverse: Doubles = cofactors.T / (cofactors[0] * matrix[0]).sum()
@@ -48,19 +44,13 @@ class Space:
     ) -> None:
         levels = np.arange(511) / 510
         decoded = to_linear(levels) if linear else levels * (255 / 256)  # exact in binary, so ties are true ties
-        self._midpoints = decoded[1::2]
-        self._unmix, self._unturn, self._bias, self._cube_root = (
-            _inverse(mix),
-            _inverse(axes),
-            bias,
-            cube_root,
-        )
+        self._way_back = np.concatenate([_inverse(axes).ravel(), _inverse(mix).ravel(), decoded[1::2]])
+        # The last seven are the origin and the place of transparent, which the table itself is needed to find.
         parts: list[Any] = [decoded[::2], mix.ravel(), [bias, cube_root], axes.ravel(), np.zeros(7)]
         self.table: Floats = np.concatenate(parts).astype(np.float32)  # the kernels' struct Space
-        self._origin, self.transparent = self.table[-7:-4], self.table[-4:]
-        self._origin[:] = self.points(np.array([BLACK], np.uint32))[0, :3]
+        self.table[-7:-4] = self.points(np.array([BLACK], np.uint32))[0, :3]
         gray = self.points(np.array([WHITE], np.uint32))[0, :3] / 2
-        self.transparent[:] = *gray, np.sqrt((gray * gray).sum())
+        self.table[-4:] = *gray, np.sqrt((gray * gray).sum())
 
     def planes(self, colors: PackedRGBA) -> Floats:
         """4×N coordinates."""
@@ -75,13 +65,9 @@ class Space:
 
     def colors(self, points: Floats) -> PackedRGBA:
         """The nearest 8-bit colors. None is wholly transparent: that entry is kept for transparent pixels."""
-        cover = np.clip(1 - points[:, 3:].astype(float) / self.transparent[3], 1 / 255, 1)
-        cones = _product((points[:, :3] - (1 - cover) * self.transparent[:3]) / cover + self._origin, self._unturn)
-        light = _product((cones * cones * cones if self._cube_root else cones) - self._bias, self._unmix)
-        # Rounding must not tint a gray that falls between two levels.
-        neutral = np.ptp(light, axis=1) < 1e-5 + 1e-4 * light[:, 1]
-        light[neutral] = light[neutral, 1:2]
-        return packed(np.hstack([np.searchsorted(self._midpoints, light), np.rint(cover * 255)]).astype(np.uint8))
+        colors = np.empty(len(points), np.uint32)
+        convert.to_colors(self.table, self._way_back, np.ascontiguousarray(points, np.float32), colors)
+        return colors
 
 
 # Björn Ottosson, "A perceptual color space for image processing" (2020).

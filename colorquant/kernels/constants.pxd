@@ -31,7 +31,15 @@ cdef enum:
     DIFFUSION_TAPS = 6
     MIXTURE_SIZE = 16  # the most entries in a mixture
     PROJECT_STEPS = 64
-    ORDER_STEPS = 20
+    RECIPE_SIZE = 8  # the most entries that ordered dithering remembers of a mixture
+    RECIPE_BITS = 14  # of the slot in which it does
+
+# diffusion's blue noise
+cdef enum:
+    NOISE_SIDE = 64
+    NOISE_AREA = NOISE_SIDE * NOISE_SIDE
+    NOISE_REACH = 6
+    TAKEN = 0x20000000  # more than any crowding
 
 # histogram
 cdef enum:
@@ -68,6 +76,7 @@ cdef enum:
     EUCLIDEAN = 0
     MANHATTAN = 1
     COSINE = 2
+    KNOWN_COLORS = 65536
     FEW = 48  # up to this many entries, comparing a whole block with each beats searching pixel by pixel
 
 # png_filters

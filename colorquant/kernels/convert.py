@@ -1,7 +1,7 @@
 """Pixels from one layout to another."""
 
 import cython
-from cython import Py_ssize_t, address, cast, uchar, uint
+from cython import Py_ssize_t, address, cast, double, uchar, uint
 from cython.cimports.colorquant.kernels.checks import (
     checked_space,
     has_pixels,
@@ -11,7 +11,7 @@ from cython.cimports.colorquant.kernels.checks import (
     require,
     same_shape,
 )
-from cython.cimports.colorquant.kernels.shared import MAX_COLORS, OPAQUE, convert_row
+from cython.cimports.colorquant.kernels.shared import MAX_COLORS, OPAQUE, Space, convert_row
 
 
 def to_planes(space: cython.const[cython.float][::1], colors: cython.const[uint][::1], out: cython.float[:, ::1]):
@@ -22,6 +22,65 @@ def to_planes(space: cython.const[cython.float][::1], colors: cython.const[uint]
         return
     with cython.nogil:
         convert_row(table, address(colors[0]), colors.shape[0], address(out[0, 0]), out.shape[1])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _times(matrix: cython.p_const_double, vector: cython.p_double) -> cython.void:
+    first, second, third = vector[0], vector[1], vector[2]
+    c: cython.int
+    for c in range(3):
+        vector[c] = first * matrix[3 * c] + second * matrix[3 * c + 1] + third * matrix[3 * c + 2]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _color_at(space: cython.pointer[Space], way_back: cython.p_const_double, point: cython.p_const_float) -> uint:
+    light = cython.declare(double[3])
+    midpoints = way_back + 18
+    cover: double = 1 - point[3] / cast(double, space.transparent[3])
+    cover = min(cover, 1) if cover > 1.0 / 255 else 1.0 / 255
+    c: cython.int
+    for c in range(3):
+        light[c] = (point[c] - (1 - cover) * space.transparent[c]) / cover + space.origin[c]
+    _times(way_back, light)
+    for c in range(3):
+        light[c] = (light[c] * light[c] * light[c] if space.cube_root else light[c]) - space.bias
+    _times(way_back + 9, light)
+    # Rounding must not tint a gray that falls between two levels.
+    if max(light[0], light[1], light[2]) - min(light[0], light[1], light[2]) < 1e-5 + 1e-4 * light[1]:
+        light[0] = light[2] = light[1]
+    color: uint = cast(uint, cover * 255 + 0.5) << 24
+    for c in range(3):
+        level: uint = 0
+        step: uint = 128
+        while step:
+            level += step * (midpoints[level + step - 1] < light[c])
+            step >>= 1
+        color |= level << 8 * c
+    return color
+
+
+def to_colors(
+    space: cython.const[cython.float][::1],
+    way_back: cython.const[double][::1],
+    points: cython.const[cython.float][:, ::1],
+    out: uint[::1],
+):
+    """Write to `out` the nearest color, with an alpha of at least 1, of each of N×4 `points`.
+
+    `way_back` is the inverse of the space's axes, that of its mix, and the 255 midpoints between decoded levels.
+    Checks the shapes.
+    """
+    color_space = checked_space(space)
+    require(way_back.shape[0] == 9 + 9 + 255, "way_back must be two matrices and 255 midpoints")
+    require(has_shape(points.shape, out.shape[0], 4), "points must be N x 4 for N colors")
+    with cython.nogil:
+        for i in range(out.shape[0]):
+            out[i] = _color_at(color_space, address(way_back[0]), address(points[i, 0]))
 
 
 @cython.cfunc

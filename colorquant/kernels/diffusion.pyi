@@ -1,4 +1,4 @@
-from colorquant.arrays import Bytes, Floats, PackedRGBA
+from colorquant.arrays import Array, Bytes, Floats, PackedRGBA
 
 def diffuse(
     pixels: PackedRGBA,
@@ -16,11 +16,14 @@ def diffuse(
 def project(points: Floats, tables: Floats) -> None: ...
 def order(
     pixels: PackedRGBA,
-    planes: Floats,
+    space: Floats,
     weights: Bytes,
     tables: Floats,
-    thresholds: Floats,
+    thresholds: Array,
     top: int,
     strength: float,
+    spacing: int,
+    steps: int,
     indices: Bytes,
 ) -> None: ...
+def blue_noise(ranks: Array) -> None: ...

@@ -21,6 +21,7 @@ from cython.cimports.colorquant.kernels.shared import (
     gap_bits,
     nearest,
     nearest_neighbor,
+    nearest_of_all,
 )
 from cython.cimports.libc.math import sqrt
 from cython.cimports.libc.string import memcpy, memset
@@ -89,6 +90,19 @@ def _follow(table: cython.pointer[Centers], centers: cython.const[cython.float][
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def _lay_out(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
+    """Enough of the table for comparing a point with every center."""
+    i: cython.int
+    axis: cython.int
+    table.count, table.width = centers.shape[0], NEIGHBORS
+    for axis in range(4):
+        for i in range((table.count + 7) & -8):
+            table.plane[axis][i] = centers[i, axis] if i < table.count else 1e9
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:, ::1]) -> cython.void:
     keys = cython.declare(cython.int[MAX_COLORS])
     ordered = cython.declare(cython.int[MAX_COLORS])
@@ -99,10 +113,7 @@ def _index(table: cython.pointer[Centers], centers: cython.const[cython.float][:
     other: cython.int
     slot: cython.int
     axis: cython.int
-    table.count, table.width = count, NEIGHBORS
-    for axis in range(4):
-        for i in range(padded):
-            table.plane[axis][i] = centers[i, axis] if i < count else far
+    _lay_out(table, centers)
     for i in range(count):
         p0, p1, p2, p3 = centers[i, 0], centers[i, 1], centers[i, 2], centers[i, 3]
         for other in range(padded):
@@ -163,10 +174,18 @@ def assign(
     scratch: uchar[::1] = bytearray(sizeof(Centers))
     table = cast(cython.pointer[Centers], address(scratch[0]))
     with cython.nogil:
-        _index(table, centers)
+        # Finding every center's neighbors takes as long as comparing eight times as many points with all centers.
+        few: cython.bint = points.shape[0] < 8 * centers.shape[0]
+        if few:
+            _lay_out(table, centers)
+        else:
+            _index(table, centers)
         for i in range(points.shape[0]):
             p = address(points[i, 0])
-            labels[i] = nearest(table, address(labels[i]), p[0], p[1], p[2], p[3])
+            if few:
+                labels[i] = min(nearest_of_all(table, p[0], p[1], p[2], p[3]), table.count - 1)
+            else:
+                labels[i] = nearest(table, address(labels[i]), p[0], p[1], p[2], p[3])
             gaps[i] = bits_float(gap_bits(address(table.plane[0][0]), MAX_COLORS, labels[i], p[0], p[1], p[2], p[3]))
 
 

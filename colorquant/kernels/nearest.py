@@ -3,7 +3,7 @@
 import cython
 from cython import Py_ssize_t, address, cast, uchar, uint
 from cython.cimports.colorquant.kernels.checks import checked_space, checked_tables, palette_size, require
-from cython.cimports.colorquant.kernels.constants import COSINE, EUCLIDEAN, FEW, MANHATTAN
+from cython.cimports.colorquant.kernels.constants import COSINE, EUCLIDEAN, FEW, KNOWN_COLORS, MANHATTAN
 from cython.cimports.colorquant.kernels.shared import (
     BLOCK,
     BLOCK_FLOATS,
@@ -14,6 +14,7 @@ from cython.cimports.colorquant.kernels.shared import (
     convert_block,
     guess_cell,
     nearest,
+    scatter,
 )
 from cython.cimports.libc.math import fabsf, sqrtf
 from cython.cimports.libc.string import memset
@@ -75,6 +76,14 @@ def _keep_direction(planes: cython.pointer[cython.float], count: cython.int) -> 
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _searches_neighbors(tables: cython.pointer[Centers], distance: cython.int) -> cython.bint:
+    return distance != MANHATTAN and tables[1].count > FEW
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _search(
@@ -96,7 +105,7 @@ def _search(
         common &= colors[x]
     if distance == COSINE:
         _keep_direction(planes, count)
-    if distance == MANHATTAN or tables[1].count <= FEW:
+    if not _searches_neighbors(tables, distance):
         if distance == MANHATTAN:
             _compare_all(tables, planes, count, True, True, out)
         else:
@@ -124,6 +133,39 @@ def _search(
         out[x] = table.entry[found]
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _recall(
+    space: cython.pointer[Space],
+    tables: cython.pointer[Centers],
+    distance: cython.int,
+    colors: cython.pointer[uint],
+    count: cython.int,
+    guesses: cython.pointer[uchar],
+    known: cython.pointer[uint],
+    out: cython.p_int,
+) -> cython.void:
+    """`_search`, but only for the colors that are not `known`. Most of a photo's have been seen before.
+
+    A color's hash is unique to it. The high half is its slot, which holds the low half, a 1 and the entry.
+    """
+    new = cython.declare(uint[BLOCK])
+    places = cython.declare(uchar[BLOCK])
+    found = cython.declare(cython.int[BLOCK])
+    missed: cython.int = 0
+    x: cython.int
+    for x in range(count):
+        key: uint = scatter(colors[x])
+        slot: uint = known[key >> 16]
+        out[x], new[missed], places[missed] = slot & 255, colors[x], x
+        missed += slot >> 8 != (key & 0xFFFF) << 8 | 1
+    _search(space, tables, distance, new, missed, guesses, found)
+    for x in range(missed):
+        key = scatter(new[x])
+        out[places[x]], known[key >> 16] = found[x], key << 16 | 256 | found[x]
+
+
 def map_nearest(
     pixels: cython.const[uint][::1],
     space: cython.const[cython.float][::1],
@@ -144,6 +186,9 @@ def map_nearest(
     found = cython.declare(cython.int[BLOCK])
     runs = cython.declare(uchar[BLOCK])
     guesses = cython.declare(uchar[GUESSES])
+    recalls: cython.bint = pixels.shape[0] > KNOWN_COLORS // 4 and _searches_neighbors(table_pair, distance)
+    memory: uchar[::1] = bytearray(cython.sizeof(uint) * (KNOWN_COLORS if recalls else 1))
+    known = cast(cython.pointer[uint], address(memory[0]))
     start: Py_ssize_t = 0
     x: cython.int
     with cython.nogil:
@@ -166,7 +211,10 @@ def map_nearest(
             else:
                 for x in range(count):
                     colors[x] = block[x]
-            _search(color_space, table_pair, distance, colors, count, guesses, found)
+            if recalls:
+                _recall(color_space, table_pair, distance, colors, count, guesses, known, found)
+            else:
+                _search(color_space, table_pair, distance, colors, count, guesses, found)
             if transparent >= 0:
                 for x in range(count):
                     found[x] = found[x] if colors[x] else transparent

@@ -5,7 +5,7 @@ whole. Tiles without a difference are skipped, and so are terms too light to cha
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -50,7 +50,7 @@ _OPSIN = np.vstack(
     ]
 ).astype(np.float32)
 _BACKGROUNDS = (0.1, 0.9)
-_SMALLEST = 8
+_SMALLEST, _LONGEST_STRIP, _FOLD = 8, 1 << 16, 1024
 
 
 @cache
@@ -62,25 +62,40 @@ def _decoding(background: float | None) -> Floats:
     return to_linear(levels[:, None] * levels + (1 - levels[:, None]) * background).astype(np.float32)
 
 
+def _widened(pixels: PackedRGBA) -> PackedRGBA:
+    """A side under 8 pixels is mirrored out to 8. A very long strip is folded instead, which adds no pixels."""
+    if max(pixels.shape) <= _LONGEST_STRIP:
+        return np.pad(pixels, [(0, max(0, _SMALLEST - side)) for side in pixels.shape], "symmetric")
+    strip = pixels if len(pixels) < _SMALLEST else pixels.T
+    pieces = np.pad(strip, [(0, 0), (0, -strip.shape[1] % _FOLD)], "edge").reshape(len(strip), -1, _FOLD)
+    return np.ascontiguousarray(pieces.swapaxes(0, 1)).reshape(-1, _FOLD)
+
+
+@cache
+def _weights_for(scales: int) -> tuple[Doubles, list[int]]:
+    """By scale, channel and term; and how many channels count at each scale. Weights are handed out in sequence."""
+    weights = _WEIGHTS[: 3 * scales].reshape(3, scales, 6)[[1, 0, 2]].swapaxes(0, 1)
+    counted = weights.max(axis=2) > (_NEGLIGIBLE if scales == 6 else 0)
+    return weights, [int((row * [1, 2, 3]).max()) for row in counted] + [0] * (6 - scales)
+
+
 class Reference:
     """One original picture. Its reduced copies are made once and serve every candidate."""
 
     def __init__(self, pixels: PackedRGBA) -> None:
-        self._padding = [(0, max(0, _SMALLEST - side)) for side in pixels.shape]
-        self._shape = pixels.shape
-        self._pixels = np.pad(pixels, self._padding, "symmetric") if min(pixels.shape) < _SMALLEST else pixels
+        self._thin = min(pixels.shape) < _SMALLEST
+        self._pixels = _widened(pixels) if self._thin else pixels
         self._translucent = not is_opaque(pixels)
         self._reduced: dict[float | None, Floats] = {}
-        # The reference stops after the first scale under 8 pixels, and hands out weights in sequence.
-        scales = 1 + sum(min(halved_shape(self._pixels.shape, scale)) >= _SMALLEST for scale in range(5))
-        self._weights = _WEIGHTS[: 3 * scales].reshape(3, scales, 6)[[1, 0, 2]].swapaxes(0, 1)
-        counted = self._weights.max(axis=2) > (_NEGLIGIBLE if scales == 6 else 0)
-        self._channels = [int((row * [1, 2, 3]).max()) for row in counted] + [0] * (6 - scales)
+        shapes = [halved_shape(self._pixels.shape, scale) for scale in range(6)]
+        self._areas = np.array([height * width for height, width in shapes])[:, None, None]
+        # The reference stops after the first scale under 8 pixels.
+        self._weights, self._channels = _weights_for(1 + sum(min(shape) >= _SMALLEST for shape in shapes[:5]))
 
     def score(self, tile_of: Callable[[Box], PackedRGBA], translucent: bool) -> float:
         """`tile_of` gives any part of the candidate. With alpha, the lower of the scores over dark and light."""
-        if self._shape != self._pixels.shape:
-            tile_of = np.pad(tile_of(np.s_[:, :]), self._padding, "symmetric").__getitem__
+        if self._thin:
+            tile_of = _widened(tile_of(np.s_[:, :])).__getitem__
         backgrounds = _BACKGROUNDS if translucent or self._translucent else [None]
         return min(self._score_over(background, tile_of) for background in backgrounds)
 
@@ -101,11 +116,10 @@ class Reference:
         sums = np.zeros((6, 3, 6))
         sums[:2], pair = self._two_scales(0, full_size, known)
         self._reduced[background] = pair[0]
-        for scale in (2, 4):
+        for scale in range(2, len(self._weights), 2):
             sums[scale : scale + 2], pair = self._two_scales(scale, _cuts_of(pair))
 
-        areas = [np.prod(halved_shape(self._pixels.shape, scale)) for scale in range(6)]
-        norms = sums / np.reshape(areas, (6, 1, 1))
+        norms = sums / self._areas
         norms[..., 3:] = np.sqrt(np.sqrt(norms[..., 3:]))
         error = 0.9562382616834844 * float((norms[: len(self._weights)] * self._weights).sum())
         error *= 2.326765642916932 + error * (-0.020884521182843837 + error * 6.248496625763138e-05)
@@ -128,14 +142,14 @@ class Reference:
             sums = np.zeros((2, 3, 6))
             for halvings in range(2):
                 if len(cuts) == 2 and (channels := self._channels[scale + halvings]):
-                    _add_errors(cuts[0], cuts[1], tile.within_cut(halvings), channels, sums[halvings])
+                    _add_errors(cuts[0], cuts[1], tile.within_cut[halvings], channels, sums[halvings])
                 cuts = [_half_of(cut) for cut in cuts]
             if cuts:
                 for image, cut in zip(reduced, (cuts[0], cuts[-1]), strict=True):
-                    image[:, *tile.within_image(2)] = cut[:, *tile.within_cut(2)]
+                    image[:, *tile.quartered] = cut[:, *tile.within_cut[2]]
             return sums
 
-        return np.sum(threads.each(compare, tiles(height, width)), axis=0), reduced
+        return reduce(np.add, threads.each(compare, tiles(height, width))), reduced
 
 
 def _add_errors(original: Floats, candidate: Floats, box: Box, channels: int, sums: Doubles) -> None:

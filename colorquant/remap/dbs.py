@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Array, Bytes, Doubles, Flags, Floats, PackedRGBA, alphas, is_opaque
+from colorquant.arrays import Array, Bytes, Doubles, Flags, Floats, PackedRGBA, alphas, among, is_opaque
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import dbs
 from colorquant.remap.importance import ImportanceMap, widened
@@ -123,7 +123,7 @@ def _distinct(colors: PackedRGBA, before: PackedRGBA) -> PackedRGBA:
     """Take back the moves that made two entries equal."""
     while True:
         values, counts = np.unique(colors, return_counts=True)
-        twins = np.isin(colors, values[counts > 1]) & (colors != before)
+        twins = among(colors, values[counts > 1]) & (colors != before)
         if not twins.any():
             return colors
         colors = np.where(twins, before, colors)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Array, Floats, PackedRGBA, packed, unpacked
+from colorquant.arrays import OPAQUE, Floats, PackedRGBA, packed
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import diffusion
 from colorquant.remap.importance import ImportanceMap
@@ -24,7 +24,7 @@ class Diffusion(NamedTuple):
     chroma: float
     limit: float  # on what a pixel receives, or colors out of the palette's reach would smear
     serpentine: bool = False
-    offsets: Floats | None = None  # from `gamut_offsets`
+    gamut_mapped: bool = False  # a color that no mixture reaches is first moved to the nearest that one does
 
     def __call__(self, importance: ImportanceMap, color_map: NearestColorMap) -> None:
         taps = np.array(self.taps, np.float32)
@@ -42,8 +42,8 @@ class Diffusion(NamedTuple):
             outer = slice(rows.start - lead, rows.stop)
             band, indices = importance[outer], start[outer].copy()
             planes = band.planes(color_map.space)
-            if self.offsets is not None:
-                planes += self.offsets.take(_cells(band.pixels), axis=1) * (band.pixels >= 255 << 24)
+            if self.gamut_mapped:
+                planes += _gamut_offsets(band.pixels, color_map) * (band.pixels >= OPAQUE)
             errors = handed_on if in_turn else np.zeros_like(handed_on)
             style = (taps, strengths, limits, self.serpentine)
             diffusion.diffuse(band.pixels, planes, band.weights, color_map.tables, *style, outer.start, errors, indices)
@@ -53,16 +53,14 @@ class Diffusion(NamedTuple):
             threads.each(fill, group)
 
 
-def _cells(pixels: PackedRGBA) -> Array:
-    return (pixels >> 3 & 0x1F) | (pixels >> 6 & 0x3E0) | (pixels >> 9 & 0x7C00)
-
-
-def gamut_offsets(color_map: NearestColorMap) -> Floats:
-    """For 32×32×32 cells of color, the way to the nearest mixture of the entries."""
-    levels = (np.arange(32) * 255 // 31).astype(np.uint8)
-    colors = unpacked(np.full((32, 32, 32), 255 << 24, np.uint32))
-    colors[..., 0], colors[..., 1], colors[..., 2] = levels, levels[:, None], levels[:, None, None]
-    points = color_map.space.points(packed(colors))
+def _gamut_offsets(pixels: PackedRGBA, color_map: NearestColorMap) -> Floats:
+    """4×H×W: the way to the nearest mixture of the entries, worked out for 32×32×32 cells of color."""
+    cells = ((pixels >> 3 & 0x1F) | (pixels >> 6 & 0x3E0) | (pixels >> 9 & 0x7C00)).astype(np.intp)
+    used = np.flatnonzero(np.bincount(cells.ravel()))
+    levels = [(used >> shift & 31) * 255 // 31 for shift in (0, 5, 10)]
+    points = color_map.space.points(packed(np.column_stack([*levels, np.full(len(used), 255)]).astype(np.uint8)))
     reached = points.copy()
     diffusion.project(reached, color_map.tables)
-    return np.ascontiguousarray((reached - points).T)
+    offsets = np.zeros((4, 1 << 15), np.float32)
+    offsets[:, used] = (reached - points).T
+    return offsets.take(cells, axis=1)

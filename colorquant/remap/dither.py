@@ -9,8 +9,8 @@ from colorquant.color.indices import count_indices
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import ICON_MIXING, LIGHT, MIXING, PERCEPTUAL, RGB, Space
 from colorquant.remap.dbs import FilteredError, VisualFilter, search_bands
-from colorquant.remap.diffusion import ATKINSON, FLOYD_STEINBERG, Diffusion, gamut_offsets
-from colorquant.remap.importance import EDGE_CONTRAST, MASKING, ImportanceMap, held_colors, map_importance
+from colorquant.remap.diffusion import ATKINSON, FLOYD_STEINBERG, Diffusion
+from colorquant.remap.importance import EDGE_CONTRAST, MASKING, ImportanceMap, column_spans, held_colors, map_importance
 from colorquant.remap.ordered import Ordered
 from colorquant.remap.settings import DitherSettings, Refinement
 
@@ -40,21 +40,20 @@ def _adaptive(color_map: NearestColorMap, settings: DitherSettings, tiny: bool) 
     return Style(diffusion, MASKING, EDGE_CONTRAST, refinement)
 
 
-def _true_tone(color_map: NearestColorMap, settings: DitherSettings) -> Style:
+def _true_tone(settings: DitherSettings) -> Style:
     """For a few inks: the whole error is passed on, everywhere, so that the light comes out right."""
     strength = settings.strength
-    diffusion = Diffusion(FLOYD_STEINBERG, strength, strength, 1, serpentine=True, offsets=gamut_offsets(color_map))
+    diffusion = Diffusion(FLOYD_STEINBERG, strength, strength, 1, serpentine=True, gamut_mapped=True)
     return Style(diffusion, edge_contrast=EDGE_CONTRAST, refinement=_without_search(settings.refinement))
 
 
-def _classic(color_map: NearestColorMap, settings: DitherSettings, inks: bool) -> Style:
+def _classic(settings: DitherSettings, inks: bool) -> Style:
     """A named pattern, as the textbooks give it."""
     if settings.pattern in ("bayer", "blue-noise"):
-        return Style(Ordered(settings.pattern, settings.strength))
+        return Style(Ordered(settings.pattern, settings.strength, inks))
     taps = ATKINSON if settings.pattern == "atkinson" else FLOYD_STEINBERG
     limit = 1 if inks or settings.plain_rgb else _CLASSIC_LIMIT
-    offsets = gamut_offsets(color_map) if inks else None
-    return Style(Diffusion(taps, settings.strength, settings.strength, limit, offsets=offsets))
+    return Style(Diffusion(taps, settings.strength, settings.strength, limit, gamut_mapped=inks))
 
 
 def _without_search(refinement: Refinement) -> Refinement:
@@ -100,9 +99,9 @@ class Ditherer:
         self._held = held_colors(flats, nearest)
         self._filter = _visual_filter(nearest.distinct, settings.plain_rgb)
         if settings.pattern != "auto":
-            self._style = _classic(self._color_map, settings, inks)
+            self._style = _classic(settings, inks)
         elif inks:
-            self._style = _true_tone(self._color_map, settings)
+            self._style = _true_tone(settings)
         else:
             self._style = _adaptive(self._color_map, settings, tiny)
 
@@ -111,6 +110,9 @@ class Ditherer:
 
     def __call__(self, pixels: PackedRGBA, changed: Flags | None) -> Bytes:
         """Pixels that have not `changed` since the frame before are passed over."""
+        if len(spans := column_spans(pixels.shape[1])) > 1:
+            parts = (self(pixels[:, span].copy(), None if changed is None else changed[:, span]) for span in spans)
+            return np.hstack(list(parts))
         importance = self._importance(pixels).only(changed)
         self._style.first_pass(importance, self._color_map)
         if changed is None and (sweeps := self._style.refinement.sweeps):

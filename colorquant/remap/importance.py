@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import TRANSPARENT, Bytes, Flags, Floats, PackedRGBA
+from colorquant.arrays import Bytes, Flags, Floats, PackedRGBA
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import Space
 from colorquant.kernels import importance as importance_kernel
@@ -16,6 +16,7 @@ EDGE_CONTRAST = 16
 # A flat color this near to an entry looks better shifted than speckled.
 _NEAR = 0.02
 _MARGIN = 2
+_MOST_COLUMNS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,12 @@ def held_colors(flats: PackedRGBA, color_map: NearestColorMap) -> PackedRGBA:
     """The flat colors that a palette serves well enough, sorted. Transparent is always one."""
     if len(flats):
         flats = flats[color_map.squared_gaps(flats) < _NEAR**2]
-    return np.unique(np.append(flats, TRANSPARENT))
+    return np.array(sorted({0, *flats.tolist()}), np.uint32)
+
+
+def column_spans(width: int) -> list[slice]:
+    """Kernels keep several rows of scratch, so a picture that is all width is cut across."""
+    return [slice(left, left + _MOST_COLUMNS) for left in range(0, width, _MOST_COLUMNS)]
 
 
 def widened(rows: slice, margin: int) -> tuple[slice, slice]:
@@ -72,4 +78,6 @@ def map_importance(
         weights[rows] = band[inner]
 
     threads.each(fill, threads.bands(pixels.shape, min_rows=16))
-    return ImportanceMap(pixels, weights, color_map(pixels) if holding else np.zeros(pixels.shape, np.uint8))
+    # With all else blanked, the search passes over it in runs.
+    indices = color_map(pixels * (weights == 0)) if holding else np.zeros(pixels.shape, np.uint8)
+    return ImportanceMap(pixels, weights, indices)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Array, Floats
+from colorquant.arrays import Array
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import diffusion
 from colorquant.remap.importance import ImportanceMap
 
-_NOISE_SIDE, _NOISE_SIGMA = 64, 1.5
+# A few inks must mix to the exact tone. Among more entries, a longer search only brings in far ones, as noise.
+_EXACT_STEPS, _NEAR_STEPS = 20, 4
+_COARSE_COLORS, _COARSE_SPACING, _FINE_SPACING = 64, 8, 4  # the lattice must be finer than the palette
+_BAND_PIXELS = 1 << 20  # each band works out its own mixtures
 
 
 def _bayer() -> Array:
@@ -22,52 +25,42 @@ def _bayer() -> Array:
 
 
 def _blue_noise() -> Array:
-    """Void and cluster (Ulichney, 1993), in integers so that it is the same everywhere."""
-    side = _NOISE_SIDE
-    offsets = np.minimum(np.arange(side), side - np.arange(side))
-    bell = np.rint(4096 * np.exp(-(offsets**2) / (2 * _NOISE_SIGMA**2))).astype(np.int64)
-    repulsion = np.tile(bell[:, None] * bell, (2, 2))
-    taken = np.int64(1) << 40
-    repulsion[::side, ::side] += taken
-    crowding = np.zeros((side, side), np.int64)
-
-    def toggle(spot: np.intp, sign: int) -> int:
-        y, x = divmod(int(spot), side)
-        crowding[...] += sign * repulsion[side - y : 2 * side - y, side - x : 2 * side - x]
-        return int(spot)
-
-    seeds = side * side // 10
-    for spot in np.random.RandomState(0).permutation(side * side)[:seeds]:
-        toggle(spot, 1)
-    for _ in range(seeds):
-        toggle(crowding.argmax(), -1)
-        toggle(crowding.argmin(), 1)
-    relaxed = crowding.copy()
-    order = [toggle(crowding.argmax(), -1) for _ in range(seeds)][::-1]
-    crowding[...] = relaxed
-    order += [toggle(crowding.argmin(), 1) for _ in range(side * side - seeds)]
-    return np.argsort(order).reshape(side, side)
+    ranks = np.empty((64, 64), np.uint16)
+    diffusion.blue_noise(ranks)
+    return ranks
 
 
 @cache
-def thresholds(pattern: str) -> Floats:
+def thresholds(pattern: str) -> Array:
+    """In 65,536ths."""
     ranks = _bayer() if pattern == "bayer" else _blue_noise()
-    levels: Floats = ((ranks + 0.5) / ranks.size).astype(np.float32)
+    levels: Array = ((ranks + 0.5) * (65536 // ranks.size)).astype(np.uint16)
     return levels
 
 
 class Ordered(NamedTuple):
     pattern: str
     strength: float
+    inks: bool
 
     def __call__(self, importance: ImportanceMap, color_map: NearestColorMap) -> None:
         square = thresholds(self.pattern)
+        spacing = _COARSE_SPACING if color_map.distinct <= _COARSE_COLORS else _FINE_SPACING
+        steps = _EXACT_STEPS if self.inks else _NEAR_STEPS
 
         def fill(rows: slice) -> None:
             band = importance[rows]
-            planes = band.planes(color_map.space)
             diffusion.order(
-                band.pixels, planes, band.weights, color_map.tables, square, rows.start, self.strength, band.indices
+                band.pixels,
+                color_map.space.table,
+                band.weights,
+                color_map.tables,
+                square,
+                rows.start,
+                self.strength,
+                spacing,
+                steps,
+                band.indices,
             )
 
-        threads.each(fill, threads.bands(importance.pixels.shape))
+        threads.each(fill, threads.bands(importance.pixels.shape, _BAND_PIXELS))

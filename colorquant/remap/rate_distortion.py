@@ -16,7 +16,7 @@ from colorquant.codecs.gif.writer import Patch, lzw_buffer
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo, lzw
-from colorquant.remap.importance import ImportanceMap, held_colors, widened
+from colorquant.remap.importance import ImportanceMap, column_spans, held_colors, widened
 from colorquant.remap.settings import Lanes
 
 # The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
@@ -33,7 +33,7 @@ _LZW_FEEDBACK = np.array([0.4, 0.43, 0.43, 0.4], np.float32)
 _BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
 _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
 _LZW_BITS_A_PIXEL = 2
-_BAND_PIXELS, _MOST_COLUMNS = 1 << 20, 1 << 16
+_BAND_PIXELS = 1 << 20
 
 
 _TOLERANCE_BY_TEXTURE = np.interp(np.arange(256) / _TEXTURE_STEPS, list(_TOLERANCES), list(_TOLERANCES.values()))
@@ -41,17 +41,22 @@ _BY_TEXTURE = np.rint(255 * _FAINT_TOLERANCE / _TOLERANCE_BY_TEXTURE).astype(np.
 _BY_ALPHA = np.where(np.arange(256) < _FAINT_ALPHA, 255, 0).astype(np.uint8)
 
 
+def _boxes(shape: tuple[int, ...], pixels: int) -> list[Box]:
+    return list(product(threads.bands(shape, pixels, min_rows=32), column_spans(shape[1])))
+
+
 def visibility(pixels: PackedRGBA) -> Bytes:
     """How much each pixel's error counts, up to 255."""
     weights = np.empty(pixels.shape, np.uint8)
 
-    def fill(rows: slice) -> None:
-        outer, inner = widened(rows, _TEXTURE_REACH)
-        band = np.empty(pixels[outer].shape, np.uint8)
-        importance_kernel.weigh_by_texture(pixels[outer], _BY_TEXTURE, _BY_ALPHA, band)
-        weights[rows] = band[inner]
+    def fill(box: Box) -> None:
+        outer, inner = widened(box[0], _TEXTURE_REACH)
+        part = np.ascontiguousarray(pixels[outer, box[1]])
+        band = np.empty(part.shape, np.uint8)
+        importance_kernel.weigh_by_texture(part, _BY_TEXTURE, _BY_ALPHA, band)
+        weights[box] = band[inner]
 
-    threads.each(fill, threads.bands(pixels.shape, _BAND_PIXELS // 2, min_rows=64))
+    threads.each(fill, _boxes(pixels.shape, _BAND_PIXELS // 2))
     return weights
 
 
@@ -94,9 +99,7 @@ class RateDistortionRemapper:
             )  # fmt: skip
             indices[box] = chosen
 
-        # The search keeps rows of errors, so a picture that is all width is cut across as well.
-        columns = threads.bands((indices.shape[1], 1), _MOST_COLUMNS)
-        threads.each(fill, list(product(threads.bands(indices.shape, _BAND_PIXELS, min_rows=32), columns)))
+        threads.each(fill, _boxes(indices.shape, _BAND_PIXELS))
         return indices
 
 
