@@ -22,7 +22,7 @@ Pattern: TypeAlias = Literal["auto", "floyd-steinberg", "atkinson", "bayer", "bl
 Method: TypeAlias = Literal["kmeans", "full", "minibatch", "divisive", "agglomerative", "fuzzy"]
 SpaceName: TypeAlias = Literal["perceptual", "rgb"]
 Distance: TypeAlias = Literal["euclidean", "sqeuclidean", "manhattan", "cosine"]
-FormatName: TypeAlias = Literal["png", "gif", "webp", "bmp"]
+FormatName: TypeAlias = Literal["png", "gif", "webp", "jpeg", "avif", "bmp"]
 
 MAX_COLORS = 256
 MAX_PIXELS = 250_000_000
@@ -111,6 +111,11 @@ class Options(NamedTuple):
         if self.quality is not None or self.max_size is not None:
             return True
         return self.colors is None and self.palette is None
+
+    @property
+    def needs_palette(self) -> bool:
+        """Whether the result must be a palette image, even when compressing."""
+        return (self.colors, self.palette, self.lock) != (None, None, None)
 
     @property
     def euclidean(self) -> bool:

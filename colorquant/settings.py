@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from colorquant.cluster.settings import FitSettings
 from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.lossy import Blocks
 from colorquant.codecs.metadata import Keep
 from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.color.spaces import PERCEPTUAL, RGB
@@ -39,6 +40,10 @@ class Settings(NamedTuple):
         if info.stranded and self.encode.in_place and not self.encode.compressed:  # compressing spares the file
             raise ColorquantError(f"`in_place` would lose {info.stranded}; write to another file")
         return self.encode._replace(metadata=info.metadata.kept(self.keep), gray=info.gray, graphic=graphic)
+
+    def encode_as_stored(self, blocks: Blocks) -> EncodeSettings:
+        """For a file whose values are neither turned nor converted."""
+        return self.encode._replace(metadata=blocks.metadata.kept(self.keep))
 
     def with_preset(self, preset: Preset) -> "Settings":
         return self._replace(

@@ -64,7 +64,7 @@ class Destination(NamedTuple):
 def destination(paths: list[str], output: str | None, options: Options) -> Destination:
     format = FORMATS[options.format] if options.format else None
     if format:
-        check_output(format, options.compressing)
+        check_output(format, options.compressing, options.needs_palette)
     if options.in_place and (output is not None or paths == [STREAM]):
         raise UsageError("`in_place` cannot be used with `output` or with standard input")
     if (paths == [STREAM] and output is None) or output == "/dev/stdout":
@@ -82,6 +82,8 @@ def destination(paths: list[str], output: str | None, options: Options) -> Desti
             raise UsageError("with standard input, `output` must name a file")
         return Destination(folder=output, format=format)
     named = output_named(output, options.compressing) if extension(output) else format
+    if named:
+        check_output(named, options.compressing, options.needs_palette)
     if not single:
         raise UsageError(f"`output` {output} is a single file, but several images need a folder")
     if format not in (None, named):
@@ -105,7 +107,7 @@ class Namer:
             return Task(found.path, self._destination.file, self._destination.format, self._destination.file)
         if self._keeps_its_name(found):
             path = os.path.join(self._folder(found), os.path.basename(found.path))
-            task = Task(found.path, path, kept_at=path, copy=_is_read_only(found.format))
+            task = Task(found.path, path, kept_at=path, copy=not self._can_stay(found.format))
         else:
             task = self._renamed(found)
         return task._replace(record_folder=self.mirror(found.root) if found.root else self._destination.folder)
@@ -127,10 +129,13 @@ class Namer:
             return bool(found.root or self._destination.folder)
         return found.root is not None and self._destination.format is None
 
+    def _can_stay(self, format: Format | None) -> bool:
+        return format is None or format.writes(self._options.compressing, self._options.needs_palette)
+
     def _in_place(self, found: Found) -> Task:
         if found.is_link:
             return Task(found.path, spared="it is a link to a file that was not named")
-        if found.format is None or found.format.writes(self._options.compressing):
+        if found.format is None or self._can_stay(found.format):
             return Task(found.path, found.path, found.format)
         if self._options.compressing:
             return Task(found.path, found.path, copy=True)
@@ -142,7 +147,7 @@ class Namer:
         asked, compressing = self._destination.format, self._options.compressing
         if found.format and found.format.vector:
             asked = None
-        format = asked or _default_format(found, compressing)
+        format = asked or _default_format(found, self._options)
         folder, name = self._folder(found), os.path.basename(found.path)
         beside = found.root is None and self._destination.folder is None
         suffix = self._suffix if beside else ""
@@ -164,9 +169,11 @@ class Namer:
         return os.path.join(self.mirror(found.root), folder[len(found.root) :].lstrip(SEPARATORS))
 
 
-def _default_format(found: Found, compressing: bool) -> Format:
+def _default_format(found: Found, options: Options) -> Format:
     """The file is opened again only where it matters whether it is animated."""
-    still, animation = (default_output(found.format, animated, compressing) for animated in (False, True))
+    still, animation = (
+        default_output(found.format, animated, options.compressing, options.needs_palette) for animated in (False, True)
+    )
     if still == animation:
         return still
 
@@ -176,7 +183,3 @@ def _default_format(found: Found, compressing: bool) -> Format:
         return animation if identify(found.path)[1] else still
     except OSError:  # which is reported when the file is read
         return still
-
-
-def _is_read_only(format: Format | None) -> bool:
-    return format is not None and not format.writes(compressing=True)

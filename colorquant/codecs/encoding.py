@@ -44,14 +44,15 @@ def claimed_marker(data: bytes) -> marker.Marker | None:
 
 
 def valid_marker(data: bytes, settings: DecodeSettings, source: Source | None = None) -> marker.Marker | None:
-    """The file's marker, if its pixels are still those that colorquant wrote."""
+    """The file's marker, if its picture is still the one that colorquant wrote."""
+    claim, format = claimed_marker(data), sniff(data)
+    if claim is None or format is None:
+        return None
     try:
-        claim = claimed_marker(data)
-        return (
-            claim
-            if claim and claim.checksum == marker.checksum_of(as_stored(source or decode(data, settings)))
-            else None
-        )
+        checksum = format.module(format.writer).coded_checksum(data) if format.lossy else None
+        if checksum is None:
+            checksum = marker.checksum_of(as_stored(source or decode(data, settings)))
+        return claim if claim.checksum == checksum else None
     except ColorquantError:
         return None
 

@@ -18,16 +18,19 @@ class Format(NamedTuple):
     extensions: tuple[str, ...]  # the usual one first
     signature: bytes  # a pattern for the first HEAD_BYTES
     reader: str = "pillow"  # a module here with `read`
-    writer: str | None = None  # one with `encode_indexed`, `marker_payloads` and, for true color, `encode_pixels`
+    writer: str | None = None  # one with `marker_payloads`, and what `indexed`, `true_color` and `lossy` call for
     repacker: str | None = None  # one with `repack`, which codes a file's own samples again
     weak_signature: bool = False  # other data often passes for it
     vector: bool = False  # has no pixels, so it is only ever kept
-    maybe_lossy: bool = True
-    reduces: bool = True  # whether its writer serves for reducing
-    compresses: bool = True  # and for compressing
+    indexed: bool = True  # its writer has `encode_indexed`, so it serves for reducing, and is exact
+    lossy: bool = False  # its writer has `lossy_coders` and `coded_checksum`
+    blocks: bool = False  # is coded in `Blocks`, and its repacker has `repack_blocks` instead
+    compresses: bool = True  # whether its writer serves for compressing
     # What a file that we write can hold:
     max_side: int = 2**31 - 1
-    true_color: bool = True
+    true_color: bool = True  # without loss, by `encode_pixels`
+    animation: bool = True
+    alpha: bool = True
     soft_alpha: bool = True
     table: bool = False  # a palette, in the order given
     profile: bool = True
@@ -39,8 +42,11 @@ class Format(NamedTuple):
         """Its reader or its writer. They are loaded late, so that a run pays only for the formats that it meets."""
         return import_module(f"colorquant.codecs.{name}")
 
-    def writes(self, compressing: bool) -> bool:
-        return self.writer is not None and (self.compresses if compressing else self.reduces)
+    def writes(self, compressing: bool, indexed: bool = False) -> bool:
+        """`indexed` asks for a palette, which reducing always does."""
+        if self.writer is None or (compressing and not self.compresses):
+            return False
+        return self.indexed or (compressing and not indexed)
 
     def check_size(self, shape: tuple[int, ...]) -> None:
         if max(shape) > self.max_side:
@@ -49,12 +55,10 @@ class Format(NamedTuple):
 
 PNG = Format(
     *("png", "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "png.reader", "png.writer", "png.repack"),
-    maybe_lossy=False,
     table=True,
 )
 GIF = Format(
     *("gif", "GIF", (".gif",), rb"GIF8[79]a", "gif.reader", "gif.writer"),
-    maybe_lossy=False,
     max_side=65535,
     true_color=False,
     soft_alpha=False,
@@ -64,9 +68,23 @@ GIF = Format(
     lzw=True,
 )
 WEBP = Format(
-    "webp", "WebP", (".webp",), rb"RIFF....WEBP", "webp.reader", "webp.writer", max_side=16383, free_text=False
+    *("webp", "WebP", (".webp",), rb"RIFF....WEBP", "webp.reader", "webp.writer"),
+    lossy=True,
+    max_side=16383,
+    free_text=False,
 )
-JPEG = Format("jpeg", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", "jpeg.reader")
+JPEG = Format(
+    *("jpeg", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff"),
+    *("jpeg.reader", "jpeg.writer", "jpeg.repack"),
+    indexed=False,
+    lossy=True,
+    blocks=True,
+    max_side=65500,  # libjpeg's limit
+    true_color=False,
+    animation=False,
+    alpha=False,
+    free_text=False,
+)
 RAW = Format(
     "raw",
     "camera RAW",
@@ -74,7 +92,15 @@ RAW = Format(
     rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx ",
 )
 TIFF = Format("tiff", "TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]")
-AVIF = Format("avif", "AVIF", (".avif",), rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}avi[fs])")
+AVIF = Format(
+    *("avif", "AVIF", (".avif",), rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}avi[fs])", "avif", "avif"),
+    indexed=False,
+    lossy=True,
+    max_side=32768,  # libavif's limit
+    true_color=False,
+    animation=False,
+    free_text=False,
+)
 HEIF = Format("heif", "HEIC", (".heic", ".heif"), rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)")
 SVG = Format(
     *("svg", "SVG", (".svg",), rb"(?:\xef\xbb\xbf)?(?>\s|<\?.*?\?>|<!--.*?-->)*<(?:svg[\s>:]|!DOCTYPE svg)"),
@@ -137,9 +163,9 @@ def is_image(format: Format | None, path: str) -> bool:
     return (format is not None and not format.weak_signature) or has_image_name(path)
 
 
-def default_output(own: Format | None, animated: bool, compressing: bool) -> Format:
+def default_output(own: Format | None, animated: bool, compressing: bool, indexed: bool = False) -> Format:
     """What a file becomes if nothing is asked for: compressing and animations keep a format that can be written."""
-    return own if own and own.writes(compressing) and (compressing or animated) else PNG
+    return own if own and own.writes(compressing, indexed) and (compressing or animated) else PNG
 
 
 def output_named(path: str, compressing: bool) -> Format:
@@ -150,15 +176,15 @@ def output_named(path: str, compressing: bool) -> Format:
     return format
 
 
-def check_output(format: Format, compressing: bool) -> None:
-    if format.writes(compressing):
+def check_output(format: Format, compressing: bool, indexed: bool = False) -> None:
+    if format.writes(compressing, indexed):
         return
     reason = f"cannot write {format.label}" + (" when compressing" if format.writer and compressing else "")
-    if format == JPEG and not compressing:
-        reason = "JPEG has no palette, and its loss would bring back thousands of colors"
-    raise UsageError(f"{reason}; use {_choices(compressing)}")
+    if not format.indexed:
+        reason = f"{format.label} has no palette, and its loss would bring back thousands of colors"
+    raise UsageError(f"{reason}; use {_choices(compressing, indexed)}")
 
 
-def _choices(compressing: bool) -> str:
-    *others, last = (format.extensions[0] for format in FORMATS.values() if format.writes(compressing))
+def _choices(compressing: bool, indexed: bool = False) -> str:
+    *others, last = (format.extensions[0] for format in FORMATS.values() if format.writes(compressing, indexed))
     return f"{', '.join(others)} or {last}"

@@ -30,7 +30,7 @@ class IndexedFrames(NamedTuple):
 
 
 class CoderEffort(NamedTuple):
-    """How hard the lossless coders try."""
+    """How hard the coders try."""
 
     quick_deflate: int = 7  # libdeflate's levels
     thorough_deflate: int = 10
@@ -38,6 +38,8 @@ class CoderEffort(NamedTuple):
     try_filters: bool = True  # PNG's row filters, on indices
     webp_method: int = 3
     webp_effort: int = 60
+    lossy_webp_method: int = 4
+    avif_speed: int = 8
 
 
 class EncodeSettings(NamedTuple):

@@ -2,7 +2,7 @@
 
 It reads `colorquant`, a separator, eight hex digits, then `c` if the picture has been compressed with loss and `i` if
 the file was written in place. The digits are the CRC-32 of all frames' upright RGBA bytes, before any color profile is
-applied, with transparent pixels as zeros.
+applied, with transparent pixels as zeros. Decoders of lossy formats differ, so there it is of the coded picture.
 """
 
 import re

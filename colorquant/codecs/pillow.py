@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from colorquant.arrays import Array, PackedRGBA
+from colorquant.arrays import Array, PackedRGBA, is_opaque
 from colorquant.codecs import tags
 from colorquant.codecs.formats import AVIF, HEIF, RAW, TIFF, WEBP, Format
 from colorquant.codecs.frames import Timing
@@ -131,7 +131,7 @@ def adopt(image: Image.Image, settings: DecodeSettings, info: SourceInfo) -> Sou
         count = getattr(image, "n_frames", 1) if image.format in _ANIMATED_FORMATS else 1
         settings.admit(*image.size, count)
         image.load()
-        info.metadata = _metadata(image, info)
+        info.metadata = metadata_of(image, info)
         bits = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, (8,))
         info.deep = image.mode.startswith(("I", "F")) or max(bits) > 8
         info.gray = image.mode.startswith(("L", "I", "F")) and image.mode != "LAB" and not image.has_transparency_data
@@ -150,6 +150,12 @@ def adopt(image: Image.Image, settings: DecodeSettings, info: SourceInfo) -> Sou
     loop = image.info.get("loop", 0 if image.format == "AVIF" else 1)
     repeats_only = image.format == "GIF" and image.info.get("loop", 0) > 0
     return upright(Clip(image.size[::-1], frames, Timing(durations, loop + repeats_only), info))
+
+
+def image_of(pixels: PackedRGBA) -> Image.Image:
+    """Without a copy, and without alpha if it is opaque."""
+    mode = "RGBX" if is_opaque(pixels) else "RGBA"
+    return Image.frombuffer(mode, pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
 
 
 def _note_palette(image: Image.Image, assemble: Assembler, info: SourceInfo) -> None:
@@ -178,7 +184,7 @@ def _profile(image: Image.Image) -> bytes | None:
     )
 
 
-def _metadata(image: Image.Image, source: SourceInfo) -> Metadata:
+def metadata_of(image: Image.Image, source: SourceInfo) -> Metadata:
     info = image.info
     exif = tags.bare_exif(info.get("exif") or b"")
     if not exif and image.format == "TIFF":

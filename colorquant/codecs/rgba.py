@@ -133,11 +133,7 @@ def upright(source: Source) -> Source:
         return source
 
     def turned(pixels: Array) -> Array:
-        view = pixels.T if turn >= 5 else pixels
-        if turn in (3, 4, 7, 8):
-            view = view[::-1]
-        if turn in (2, 3, 6, 7):
-            view = view[:, ::-1]
+        view = _mirrored(pixels.T if turn >= 5 else pixels, turn)
         result = np.empty(view.shape, view.dtype)
         threads.each(lambda rows: np.copyto(result[rows], view[rows]), threads.bands(view.shape))
         return result
@@ -145,3 +141,13 @@ def upright(source: Source) -> Source:
     info.metadata = info.metadata.upright()
     info.indices, info.hidden = (None if plane is None else turned(plane) for plane in (info.indices, info.hidden))
     return with_frames(source, turned, source.shape[::-1] if turn >= 5 else None)
+
+
+def turned_back(pixels: PackedRGBA, turn: int) -> PackedRGBA:
+    """A view of an upright picture as a file with this orientation stores it."""
+    view = _mirrored(pixels, turn)
+    return view.T if turn >= 5 else view
+
+
+def _mirrored(pixels: Array, turn: int) -> Array:
+    return pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]

@@ -8,6 +8,7 @@ from colorquant import threads
 from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha, is_opaque, threshold_alpha
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import DeltaFrames, Timing
+from colorquant.codecs.lossy import Blocks
 from colorquant.codecs.metadata import Metadata
 from colorquant.errors import ColorquantError
 from colorquant.options import MAX_PIXELS
@@ -28,18 +29,22 @@ class SourceInfo:
     name: str = ""
     gray: bool = False  # one channel, and no alpha
     deep: bool = False  # more than 8 bits a sample
+    lossy: bool = False  # its coding has lost something already
     stranded: str = ""  # what it holds that cannot be carried over to a new file
     profile: bytes = b""  # the one that its colors were converted from
     unconverted: "Callable[[], Source] | None" = None  # decodes it again, without that
     # Found only with `DecodeSettings.inspect`:
     clipped: bool = False  # has colors outside sRGB
+    blocks: Blocks | None = None
     table: PackedRGBA | None = None  # its palette, as stored
     indices: Bytes | None = None  # into that, for a still
     hidden: PackedRGBA | None = None  # the colors under alpha 0, and 0 elsewhere; for a still that has any
 
     def resampled(self) -> "SourceInfo":
         """For pixels that are no longer those of the file."""
-        return replace(self, deep=False, profile=b"", unconverted=None, table=None, indices=None, hidden=None)
+        return replace(
+            self, deep=False, profile=b"", unconverted=None, blocks=None, table=None, indices=None, hidden=None
+        )
 
     def leave_out(self, picture: str) -> None:
         self.stranded = picture

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from colorquant.compression.goal import Quality
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Dial(NamedTuple):
     lowest: float
     typical: float  # where a search for a size starts
     highest: float
+    stepped: bool = False  # the error has plateaus and cliffs, so its slope says little
 
     def within(self, setting: float, cap: float | None = None) -> float:
         return min(max(setting, self.lowest), self.highest if cap is None else cap)
@@ -55,3 +59,16 @@ class Encoder(Protocol):
 
     def best_quality(self) -> Candidate:
         """The best look that this encoder gives, whatever it costs."""
+
+
+class Search(Protocol):
+    """The search among one kind of result, with however many encoders that takes."""
+
+    def for_score(self, quality: "Quality") -> Candidate:
+        """The smallest candidate that reaches the aim, or else the best."""
+
+    def for_size(self, max_size: int) -> Candidate:
+        """The best-scoring candidate within `max_size`, or else the smallest."""
+
+    def estimated_size(self, quality: "Quality") -> float | None:
+        """About what `for_score` would come to. None for a picture too small to be worth sampling."""

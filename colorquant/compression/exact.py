@@ -30,7 +30,7 @@ def has_own_form(source: Source, format: Format) -> bool:
 
 def is_repacked(source: Source, file: bytes | None, format: Format, strict: bool) -> bool:
     """Whether its exact form is the file's own samples, coded again."""
-    same_format = bool(file and format.repacker) and format == source.info.format
+    same_format = bool(file and format.repacker and not format.blocks) and format == source.info.format
     return same_format and (strict or bool(source.timing) or has_own_form(source, format))
 
 
@@ -39,6 +39,14 @@ def exact_candidate(
 ) -> Candidate | None:
     """None if `format` cannot hold it so. `file` is what `source` was decoded from, if their sizes are the same."""
     info = source.info
+    if file and info.blocks and format.blocks:
+        if info.stranded:
+            return None
+        repacker = format.module(format.repacker)
+        repacked = repacker.repack_blocks(file, settings.decode, settings.encode_as_stored(info.blocks))
+        return Candidate.exact(repacked or file)
+    if not format.indexed:
+        return Candidate.exact(file) if file else None
     if is_repacked(source, file, format, strict):
         metadata = info.metadata._replace(profile=info.metadata.profile or info.profile)
         encode = settings.encode._replace(metadata=metadata)

@@ -17,12 +17,24 @@ class Quality(NamedTuple):
     def reached_by(self, candidate: Candidate) -> bool:
         return self.standing(candidate) >= self.aim
 
+    def best_of(self, candidates: list[Candidate]) -> Candidate:
+        """The smallest that reaches the aim, or else the nearest."""
+        passed = list(filter(self.reached_by, candidates))
+        return min(passed, key=lambda one: one.size) if passed else max(candidates, key=self.standing)
+
+
+def best_within(candidates: list[Candidate], max_size: int) -> Candidate:
+    """The best-scoring that fits, or else the smallest."""
+    fitting = [one for one in candidates if one.size <= max_size]
+    return max(fitting, key=lambda one: one.score) if fitting else min(candidates, key=lambda one: one.size)
+
 
 class Goal(NamedTuple):
     quality: Quality | None  # None asks for the best look within `max_size`
     max_size: int | None = None
     max_colors: int | None = None
     recompress: bool = False  # also compress what is spared by default
+    needs_palette: bool = False
 
     def fits(self, size: int) -> bool:
         return self.max_size is None or size <= self.max_size
@@ -42,4 +54,5 @@ class Goal(NamedTuple):
 def goal_for(options: Options) -> Goal:
     scores = options.quality or (None if options.max_size else DEFAULT_QUALITY)
     max_colors = options.colors if isinstance(options.colors, int) else None
-    return Goal(Quality(*scores) if scores else None, options.max_size, max_colors, options.recompress)
+    quality = Quality(*scores) if scores else None
+    return Goal(quality, options.max_size, max_colors, options.recompress, options.needs_palette)

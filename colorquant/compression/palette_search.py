@@ -1,5 +1,7 @@
 """Search among palette images."""
 
+from functools import cached_property
+
 from colorquant.compression import search
 from colorquant.compression.encoder import Candidate
 from colorquant.compression.goal import Quality
@@ -13,29 +15,32 @@ _ESTIMATE_PIXELS, _SAMPLE_OPTIMISM = 40_000, 3
 
 class PaletteSearch:
     def __init__(self, original: Original, max_colors: int | None) -> None:
-        self._original, self._palettes = original, Palettes(original, max_colors)
-        self._encoder = PaletteEncoder(original, self._palettes)
-        self.original_within_ceiling = self._palettes.original_within_ceiling
+        self._original, self._max_colors = original, max_colors
+
+    @cached_property
+    def _palettes(self) -> Palettes:
+        return Palettes(self._original, self._max_colors)
+
+    @cached_property
+    def _encoder(self) -> PaletteEncoder:
+        return PaletteEncoder(self._original, self._palettes)
 
     def for_score(self, quality: Quality) -> Candidate:
-        """The smallest candidate that reaches the aim, or else the best."""
         budget = self._original.budget
         sample = None if self._palettes.graphic else self._original.sample(budget.sample_pixels)
         rehearsal = PaletteEncoder(sample, self._palettes) if sample else None
         return search.for_score(self._encoder, rehearsal, quality, budget)
 
     def for_size(self, max_size: int) -> Candidate:
-        """The best-scoring candidate within `max_size`, or else the smallest."""
         return search.for_size(self._encoder, max_size, self._original.budget)
 
-
-def estimated_size(original: Original, quality: Quality, max_colors: int | None) -> float | None:
-    """About what `for_score` would come to, from a small sample. None for a picture too small to be worth sampling."""
-    sample = original.sample(_ESTIMATE_PIXELS, rows=64, columns=128)
-    if sample is None:
-        return None
-    # The palette has to serve the whole picture, or the sample would come out far too well.
-    encoder = PaletteEncoder(sample, Palettes(original.thinned(), max_colors))
-    raised = quality._replace(aim=min(quality.aim + _SAMPLE_OPTIMISM, 100))
-    candidate = search.for_score(encoder, None, raised, sample.budget)
-    return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area
+    def estimated_size(self, quality: Quality) -> float | None:
+        original = self._original
+        sample = original.sample(_ESTIMATE_PIXELS, rows=64, columns=128)
+        if sample is None:
+            return None
+        # The palette has to serve the whole picture, or the sample would come out far too well.
+        encoder = PaletteEncoder(sample, Palettes(original.thinned(), self._max_colors))
+        raised = quality._replace(aim=min(quality.aim + _SAMPLE_OPTIMISM, 100))
+        candidate = search.for_score(encoder, None, raised, sample.budget)
+        return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area

@@ -1,5 +1,6 @@
 """When a file is spared, when only an exact result will do, when the original wins, and what the report says."""
 
+from colorquant.arrays import is_opaque
 from colorquant.cluster.histogram import combined, count_colors
 from colorquant.codecs.formats import Format
 from colorquant.codecs.source import Source
@@ -10,22 +11,43 @@ from colorquant.errors import ColorquantError, KeepReason
 
 VECTOR = KeepReason.of("not made of pixels")
 ALREADY_COMPRESSED = KeepReason.of("already compressed")
+UNREADABLE = "cannot be decoded"
 _NO_GAIN, _WOULD_LOSE, _TOO_POOR = "already small", "would lose data", "under the minimum score"
 _LEAST_BYTES, _LEAST_SHARE = 64, 0.05  # what a lossy result must save, of an exact one
+_LEAST_SHARE_AGAIN = 0.1  # and where the original is lossy itself
 
 
-def reason_to_spare(source: Source, file: bytes, spoiled: bool, goal: Goal, in_place: bool) -> KeepReason | None:
+def misfit(source: Source, format: Format) -> str | None:
+    """What `format` cannot hold, and would be missed."""
+    if source.timing and not format.animation:
+        return f"an animation would lose its frames as {format.label}; use .webp, .gif or .png"
+    if not format.alpha and not all(map(is_opaque, source.frames())):
+        return f"it has transparency, which {format.label} cannot hold; use .webp, .avif or .png"
+    return None
+
+
+def has_rare_coding(source: Source, format: Format) -> bool:
+    """Such as a JPEG of inks, or a lossless one. It was chosen for a reason, and we would write another."""
+    blocks = source.info.blocks
+    return format.blocks and blocks is not None and not blocks.steps
+
+
+def reason_to_spare(
+    source: Source, file: bytes, format: Format, spoiled: bool, goal: Goal, in_place: bool
+) -> KeepReason | None:
     """Why a file is not even tried. `spoiled` says that it has had a lossy pass."""
     info = source.info
     if info.pages > 1:
         return KeepReason.of(_WOULD_LOSE, f"only one of its {info.pages} images would be left")
+    if source.timing and not format.animation:
+        return KeepReason.of(_WOULD_LOSE, "it is an animation, which `format` webp can compress")
     if goal.recompress:
         return None
     treasure = info.stranded if in_place else None
     if not goal.exact:
         treasure = treasure or content.unseen_content(source)
-        if in_place and (info.deep or info.clipped):
-            treasure = treasure or ("16 bits a sample" if info.deep else "colors outside sRGB")
+        if in_place and (info.deep or info.clipped) and not info.blocks:
+            treasure = treasure or ("more than 8 bits a sample" if info.deep else "colors outside sRGB")
     if treasure:
         return KeepReason.of(_WOULD_LOSE, f"it has {treasure}; `recompress` does it anyway")
     if spoiled and goal.fits(len(file)) and not has_more_colors(source, goal.max_colors):
@@ -49,9 +71,9 @@ def has_more_colors(source: Source, ceiling: int | None) -> bool:
     return len(histogram) + bool(histogram.transparent) > ceiling
 
 
-def is_worth_a_loss(lossy: int, exact: int) -> bool:
-    """Of two sizes. Nothing is lost for a trifle."""
-    return exact - lossy >= max(_LEAST_BYTES, _LEAST_SHARE * exact)
+def is_worth_a_loss(lossy: int, exact: float, again: bool = False) -> bool:
+    """Of two sizes. Nothing is lost for a trifle, least of all `again`."""
+    return exact - lossy >= max(_LEAST_BYTES, (_LEAST_SHARE_AGAIN if again else _LEAST_SHARE) * exact)
 
 
 def reason_to_refuse(best: Candidate, file: bytes | None, own: Format, goal: Goal) -> KeepReason | None:
@@ -65,12 +87,8 @@ def reason_to_refuse(best: Candidate, file: bytes | None, own: Format, goal: Goa
             _TOO_POOR, f"the best result{within} scores {best.worst:.1f}, and the minimum is {goal.quality.least:g}"
         )
     if file is not None and best.size >= len(file):
-        return not_smaller(own)
+        return KeepReason.of(_NO_GAIN, f"nothing clearly smaller looks as good as this {own.label}")
     return None
-
-
-def not_smaller(own: Format) -> KeepReason:
-    return KeepReason.of(_NO_GAIN, f"nothing clearly smaller looks as good as this {own.label}")
 
 
 def reason_to_refuse_exact(

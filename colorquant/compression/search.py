@@ -16,6 +16,8 @@ _SCORE_POWER, _SIZE_POWER = 0.6, 0.4  # the usual ones, until two trials show th
 _LEAST_POWER, _MOST_POWER = 0.1, 1.5
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
 _LEAST_SPREAD, _LONGEST_STEP = 1.12, 6  # as factors. Settings closer than the first show only noise
+_STEPPED_TRIALS, _NEAR = 4, 0.02  # on a sample, until the loss is within this share of its goal
+_BYTES_POWER = 1.3  # bytes fall about as this power of the loss
 
 
 class Point(NamedTuple):
@@ -47,12 +49,14 @@ def _local_power(tried: list[Point], usual: float) -> float:
     return usual if other is None else _power(other, tried[-1])
 
 
-def _next_setting(tried: list[Point], goal: float, usual_power: float) -> float:
+def _next_setting(tried: list[Point], goal: float, usual_power: float, stepped: bool = False) -> float:
     """Where the measure should reach `goal`: between the two points around it, or else on from the last."""
     below = max((point for point in tried if point.measure <= goal), default=None)
     above = min((point for point in tried if point.measure > goal), default=None)
     if below and above and below.setting < above.setting:
         start, power = below, _power(below, above)
+    elif stepped:
+        start, power = tried[-1], usual_power
     else:
         start, power = tried[-1], min(max(_local_power(tried, usual_power), _LEAST_POWER), _MOST_POWER)
     step = min(max((goal / start.measure) ** (1 / power), 1 / _LONGEST_STEP), _LONGEST_STEP)
@@ -74,6 +78,36 @@ def _rehearse(sample: Encoder, goal: float, setting: float, cap: float) -> tuple
     return setting, tried
 
 
+def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: float | None = None) -> float:
+    """For a stepped dial: a setting that was tried and is near the goal, or on the good side of a cliff.
+
+    `factor` is the picture's loss over the sample's, once that is known.
+    """
+    tried: list[Point] = []
+    while len(tried) < _STEPPED_TRIALS and all(point.setting != setting for point in tried):
+        score = sample.at(setting).score
+        tried.append(Point(setting, factor * _loss(score) if factor else _foreseen_loss(score)))
+        if abs(tried[-1].measure - goal) < _NEAR * goal:
+            break
+        setting = sample.dial.within(_next_setting(tried, goal, _SCORE_POWER, stepped=True), cap)
+    return min(tried, key=lambda point: max(goal - point.measure, 4 * (point.measure - goal))).setting
+
+
+def _margin(aim: float, budget: SearchBudget) -> float:
+    """To the middle of what is near enough."""
+    return min(budget.tolerance, 100 - aim) / 2
+
+
+def rehearsed_setting(sample: Encoder, aim: float, budget: SearchBudget) -> float:
+    """Where a stepped dial should meet `aim` on the whole picture."""
+    return _solve(sample, _loss(aim + _margin(aim, budget)), sample.start(aim), sample.cap(aim))
+
+
+def cost(candidate: Candidate) -> float:
+    """Compares candidates whose scores are near each other. The lower would be smaller at the same score."""
+    return round(math.log(candidate.size) + _BYTES_POWER * math.log(_loss(candidate.score)), 6)
+
+
 def _nearly_best(candidates: list[Candidate], quality: Quality, tolerance: float) -> Candidate:
     """The first, which is the smallest, to come near the best: the last fraction of a point can double a file."""
     best = max(candidates, key=quality.standing)
@@ -88,9 +122,11 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
     if aim == 100:
         return encoder.best_quality()
     best_quality = cache(encoder.best_quality)
-    margin = min(budget.tolerance, 100 - aim) / 2  # to the middle of what is near enough
+    margin = _margin(aim, budget)
     setting, power = dial.within(encoder.start(aim), cap), _SCORE_POWER
-    if sample:
+    if sample and dial.stepped:
+        setting = rehearsed_setting(sample, aim, budget)
+    elif sample:
         setting, foreseen = _rehearse(sample, _loss(aim + margin), setting, cap)
         power = _local_power(foreseen, power)
         if _is_out_of_reach(foreseen, _loss(aim), power):
@@ -110,12 +146,17 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
             passed, passed_at = candidate, setting
         if passed and (quality.standing(passed) <= aim + 2 * margin or passed_at == cap or len(tried) >= planned):
             return passed
-        if not passed and (setting == dial.lowest or _is_out_of_reach(tried, _loss(aim), power)):
+        leveled_off = not dial.stepped and _is_out_of_reach(tried, _loss(aim), power)
+        if not passed and (setting == dial.lowest or leveled_off):
             return _nearly_best([*misses, best_quality()], quality, budget.tolerance)
         # Each miss past the planned trials aims further above, so that the search soon ends.
         overdue = 0 if passed else max(0, len(tried) - planned)
-        step = _next_setting(tried, _loss(aim + margin * (1 + overdue)), power)
-        setting = dial.lowest if overdue > 2 else dial.within(step, cap)
+        goal = _loss(aim + margin * (1 + overdue))
+        step = _next_setting(tried, goal, power, dial.stepped)
+        if sample and dial.stepped and len(tried) == 1:  # the sample knows where the cliffs are
+            solved = _solve(sample, goal, setting, cap, tried[0].measure / _loss(sample.at(setting).score))
+            step = step if solved == setting else solved
+        setting = dial.lowest if overdue > (5 if dial.stepped else 2) else dial.within(step, cap)
 
 
 def for_size(encoder: Encoder, max_size: int, budget: SearchBudget) -> Candidate:

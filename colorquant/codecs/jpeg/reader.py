@@ -1,12 +1,14 @@
 """Decode JPEG through Pillow, and tell a file that was cut short from one that only lacks its end marker."""
 
 import math
+from typing import Any
 
 from PIL import Image
 
 from colorquant.codecs import pillow
 from colorquant.codecs.formats import JPEG, Format
-from colorquant.codecs.jpeg.segments import END, EOI, Segment, parts_of, read_segments
+from colorquant.codecs.jpeg.segments import END, EOI, Segment, is_plain, parts_of, read_segments
+from colorquant.codecs.lossy import Blocks
 from colorquant.codecs.metadata import Metadata
 from colorquant.codecs.source import DecodeSettings, Draft, Source, SourceInfo
 from colorquant.errors import ColorquantError
@@ -20,12 +22,25 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
     segments = list(read_segments(data))
     image, area = _loaded(data, segments, settings)
     metadata = Metadata(origin=format.name, parts=parts_of(data, segments))
-    info = SourceInfo(format, metadata, reduction=area / (image.width * image.height))
+    info = SourceInfo(format, metadata, reduction=area / (image.width * image.height), lossy=True)
+    if settings.inspect:
+        info.blocks = _blocks(image, segments, info)
     pictures = getattr(image, "mpinfo", {}).get(_PICTURE_LIST, [])[1:]
     previews = sum("Thumbnail" in picture["Attribute"]["MPType"] for picture in pictures)
     if len(pictures) > previews or b"hdrgm:Version" in image.info.get("xmp", b""):
         info.leave_out("a gain map or a second picture")
     return pillow.adopt(image, settings, info)
+
+
+def _blocks(image: Any, segments: list[Segment], info: SourceInfo) -> Blocks:
+    with pillow.decoding(JPEG):
+        metadata = pillow.metadata_of(image, info)._replace(profile=image.info.get("icc_profile") or b"")
+    names, across, down, tables = zip(*image.layer, strict=True)
+    is_rgb = image.mode == "RGB" and (image.info.get("adobe_transform") == 0 or bytes(names) == b"RGB")
+    if image.mode == "CMYK" or is_rgb or not is_plain(segments) or not set(tables) <= image.quantization.keys():
+        return Blocks((), (1, 1), metadata)
+    steps = tuple(tuple(image.quantization[table]) for table in tables)
+    return Blocks(steps, (across[0] // across[-1], down[0] // down[-1]), metadata)
 
 
 def check_whole(data: bytes, settings: DecodeSettings) -> None:

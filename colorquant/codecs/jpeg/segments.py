@@ -5,10 +5,13 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import deflate
+
 from colorquant.codecs.metadata import Metadata, Part, Role
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 APP0, APP1, APP2, APP13, APP14, COMMENT, SCAN, EOI = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE, 0xDA, 0xD9
+BASELINE, EXTENDED, PROGRESSIVE, HUFFMAN, STEPS = 0xC0, 0xC1, 0xC2, 0xC4, 0xDB
 JFIF, EXIF, PROFILE, PICTURES = b"JFIF\0", b"Exif\0\0", b"ICC_PROFILE\0", b"MPF\0"
 XMP, EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 PHOTOSHOP = b"Photoshop 3.0\0"
@@ -46,6 +49,28 @@ def segment(code: int, body: bytes) -> bytes:
     return struct.pack(">BBH", 0xFF, code, len(body) + 2) + body
 
 
+def is_plain(segments: list[Segment]) -> bool:
+    """Whether it has the usual Huffman-coded blocks, as opposed to being lossless, hierarchical or arithmetic."""
+    codes = {found.code for found in segments if 0xC0 <= found.code <= 0xCF}
+    return codes <= {BASELINE, EXTENDED, PROGRESSIVE, HUFFMAN}
+
+
+def picture_of(data: bytes) -> bytes:
+    """A JPEG without its metadata, and without what follows its end."""
+    pieces, at, end = [], 0, len(data)
+    for found in read_segments(data):
+        if found.is_metadata:
+            pieces.append(data[at : found.start - 4])
+            at = found.end
+        elif found.code == EOI:
+            end = found.end
+    return b"".join([*pieces, data[at:end].removesuffix(END), END])
+
+
+def coded_checksum(data: bytes) -> int:
+    return deflate.crc32(picture_of(data))
+
+
 def marker_payloads(data: bytes) -> Iterator[bytes]:
     for code, start, end in read_segments(data):
         if code == SCAN:
@@ -74,10 +99,14 @@ def parts_of(data: bytes, segments: list[Segment]) -> tuple[Part, ...]:
 def wrap(coded: bytes, metadata: Metadata, marker: bytes) -> bytes:
     """A whole file around the picture of the JPEG `coded`, whose own metadata is left out."""
     metadata = metadata.for_format("jpeg")
-    head = metadata.stored("density")
-    if metadata.dpi and all(1 <= round(dots) < 1 << 16 for dots in metadata.dpi):
-        head.append(segment(APP0, JFIF + struct.pack(">3B2H2x", 1, 1, 1, *map(round, metadata.dpi))))
-    for prefix, body in ((EXIF, metadata._replace(dpi=None).as_exif()), (XMP, metadata.xmp)):
+    picture, head = picture_of(coded), metadata.stored("density")
+    # JFIF means gray or YCbCr, and would overrule what Adobe's segment says.
+    if not head and not metadata.stored("exif") and all(found.code != APP14 for found in read_segments(picture)):
+        dots = [round(dots) for dots in metadata.dpi or () if 1 <= round(dots) < 1 << 16]
+        density = (1, *dots) if len(dots) == 2 else (0, 1, 1)
+        head.append(segment(APP0, JFIF + struct.pack(">3B2H2x", 1, 1, *density)))
+        metadata = metadata._replace(dpi=None)
+    for prefix, body in ((EXIF, metadata.as_exif()), (XMP, metadata.xmp)):
         if 0 < len(body) <= MAX_BODY - len(prefix):
             head.append(segment(APP1, prefix + body))
     starts = range(0, len(metadata.profile), _PROFILE_PIECE)
@@ -85,11 +114,4 @@ def wrap(coded: bytes, metadata: Metadata, marker: bytes) -> bytes:
         piece = metadata.profile[start : start + _PROFILE_PIECE]
         head.append(segment(APP2, PROFILE + bytes([number, len(starts)]) + piece))
     head += [*metadata.stored("exif", "xmp", "color", "text", "other"), segment(COMMENT, marker)]
-    picture, at = [], len(START)
-    for found in read_segments(coded):
-        if found.is_metadata:
-            picture.append(coded[at : found.start - 4])
-            at = found.end
-        elif found.code == EOI:
-            picture.append(coded[at : found.end])
-    return b"".join([START, *head, *picture, *metadata.stored("trailer")])
+    return b"".join([START, *head, picture[len(START) :], *metadata.stored("trailer")])

@@ -39,6 +39,14 @@ def is_animated(head: bytes) -> bool:
     return head[12:16] == b"VP8X" and bool(int.from_bytes(head[20:21]) & ANIMATION)
 
 
+def is_lossy(data: bytes) -> bool:
+    """Of an animation, the first frame decides. Its own chunks follow 16 bytes."""
+    for kind, body in read_chunks(data):
+        if kind in PICTURE and kind != b"ANIM":
+            return (body[16:20] if kind == b"ANMF" else kind) != b"VP8L"
+    return False
+
+
 def parts_of(data: bytes) -> tuple[Part, ...]:
     others = ((kind, body) for kind, body in read_chunks(data) if kind not in (b"VP8X", MARKER, *PICTURE))
     parts = [Part(_ROLES.get(kind, "other"), chunk(kind, body)) for kind, body in others]

@@ -1,22 +1,52 @@
-"""Write lossless WebP. Pillow's libwebp codes each picture; the container is made here, so that frames stream."""
+"""Write WebP. Pillow's libwebp codes each picture; the container is made here, so that frames stream."""
 
 import io
 import struct
 from collections.abc import Iterator
 
+import deflate
 import numpy as np
 
 from colorquant.arrays import PackedRGBA, is_opaque, without_hidden_color
+from colorquant.codecs import pillow
 from colorquant.codecs.formats import WEBP
 from colorquant.codecs.frames import CoderEffort, EncodeSettings, IndexedFrames
-from colorquant.codecs.marker import Checksum
+from colorquant.codecs.lossy import LossyCoder
+from colorquant.codecs.marker import Checksum, marker_for
 from colorquant.codecs.patches import patches, with_transparent
+from colorquant.codecs.source import SourceInfo
 from colorquant.codecs.webp.chunks import ALPHA, ANIMATION, MARKER, chunk, read_chunks, triples, wrap
 from colorquant.color.indices import expanded
+
+_WORST = 104  # the setting for a quality of 0
 
 
 def marker_payloads(data: bytes) -> Iterator[bytes]:
     return (body for kind, body in read_chunks(data) if kind == MARKER)
+
+
+def _lossy_chunks(data: bytes) -> list[bytes]:
+    return [chunk(kind, body) for kind, body in read_chunks(data) if kind in (b"ALPH", b"VP8 ")]
+
+
+def coded_checksum(data: bytes) -> int | None:
+    """None unless it is a lossy still."""
+    picture = _lossy_chunks(data)
+    return deflate.crc32(b"".join(picture)) if picture else None
+
+
+def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
+    return [LossyCoder(_encode_lossy, _WORST - 100, 11, _WORST)]
+
+
+def _encode_lossy(pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
+    """Alpha stays exact."""
+    WEBP.check_size(pixels.shape)
+    file = io.BytesIO()
+    pillow.image_of(pixels).save(file, "WEBP", quality=_WORST - setting, method=settings.effort.lossy_webp_method)
+    picture = _lossy_chunks(file.getvalue())
+    marker = marker_for(deflate.crc32(b"".join(picture)), settings)
+    return wrap(pixels.shape, 0 if is_opaque(pixels) else ALPHA, picture, settings.metadata, marker)
 
 
 def _bitstream(pixels: PackedRGBA, effort: CoderEffort) -> bytes:

@@ -1,0 +1,26 @@
+"""What the writers of lossy formats offer, and what a JPEG hands on to the one that is made from it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from colorquant.arrays import PackedRGBA
+from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.metadata import Metadata
+
+
+class LossyCoder(NamedTuple):
+    """One way to code a still. A higher setting gives a smaller and worse file."""
+
+    encode: Callable[[PackedRGBA, float, EncodeSettings], bytes]
+    lowest: float
+    typical: float  # what a photo takes for a score of 85
+    highest: float
+    whole_settings: bool = False  # fractions make no difference
+
+
+class Blocks(NamedTuple):
+    """How a JPEG was coded. Coding it again on the same grid, with related steps, loses the least."""
+
+    steps: tuple[tuple[int, ...], ...]  # for each channel; none unless it is plain gray or YCbCr
+    chroma_span: tuple[int, int]  # the pixels across and down that share a sample
+    metadata: Metadata  # as stored: with the orientation and the profile

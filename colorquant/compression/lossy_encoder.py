@@ -1,0 +1,103 @@
+"""A lossy format's coder as an encoder, and the search among a format's coders."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+from colorquant.arrays import PackedRGBA
+from colorquant.codecs.decoding import decode
+from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.lossy import LossyCoder
+from colorquant.codecs.metadata import Metadata
+from colorquant.codecs.source import DecodeSettings, as_stored
+from colorquant.compression import search
+from colorquant.compression.encoder import Candidate, Dial
+from colorquant.compression.goal import Quality, best_within
+from colorquant.compression.mosaic import Mosaic, mosaic_of
+from colorquant.compression.original import Original
+
+_TYPICAL_LOSS = 15  # 100 − the score at a coder's typical setting
+_CAP = 3  # times the usual setting for an aim. Only a smooth picture gets this far, and its blocks would show
+
+
+class LossyEncoder:
+    """Each trial is a whole file, and is scored as it decodes."""
+
+    def __init__(
+        self, coder: LossyCoder, pixels: PackedRGBA, settings: EncodeSettings, score: Callable[[bytes], float]
+    ) -> None:
+        self._coder, self._pixels, self._settings, self._score = coder, pixels, settings, score
+        self._tried: dict[float, Candidate] = {}
+        self.dial = Dial(coder.lowest, coder.typical, coder.highest, stepped=True)
+
+    def cap(self, aim: float) -> float:
+        return self.dial.within(_CAP * self.start(aim))
+
+    def start(self, aim: float) -> float:
+        loss = (100 - aim) / _TYPICAL_LOSS
+        return self.dial.within(self.dial.typical * loss * math.sqrt(loss))
+
+    def at(self, setting: float) -> Candidate:
+        if self._coder.whole_settings:
+            setting = math.floor(setting)
+        if setting not in self._tried:
+            data = self._coder.encode(self._pixels, setting, self._settings)
+            score = self._score(data)
+            self._tried[setting] = Candidate(score, score, None, lambda: data)
+        return self._tried[setting]
+
+    def best_quality(self) -> Candidate:
+        return self.at(self.dial.lowest)
+
+
+class LossySearch:
+    def __init__(self, original: Original) -> None:
+        source, format, settings = original.source, original.format, original.settings
+        self._original, self._encode_settings = original, original.encode_settings
+        if format.blocks and source.info.blocks:
+            self._encode_settings = settings.encode_as_stored(source.info.blocks)._replace(gray=source.info.gray)
+            source = as_stored(source)
+        self._pixels = next(source.frames())
+        self._coders: list[LossyCoder] = format.module(format.writer).lossy_coders(source.info)
+        self._encoders = [LossyEncoder(one, self._pixels, self._encode_settings, self._score) for one in self._coders]
+
+    def for_score(self, quality: Quality) -> Candidate:
+        results = []
+        for number in self._most_promising_first(quality.aim):
+            sample = self._samples[number] if self._mosaic else None
+            results.append(search.for_score(self._encoders[number], sample, quality, self._original.budget))
+            if quality.reached_by(results[-1]) and not self._original.budget.exhaustive:
+                break
+        return quality.best_of(results)
+
+    def for_size(self, max_size: int) -> Candidate:
+        return best_within([search.for_size(one, max_size, self._original.budget) for one in self._encoders], max_size)
+
+    def estimated_size(self, quality: Quality) -> float | None:
+        if self._mosaic is None:
+            return None
+        sample = self._samples[0]
+        candidate = sample.at(search.rehearsed_setting(sample, quality.aim, self._original.budget))
+        return candidate.size * self._original.area / self._mosaic.pixels.size
+
+    def _most_promising_first(self, aim: float) -> list[int]:
+        if len(self._coders) == 1:
+            return [0]
+        encoders, budget = self._samples if self._mosaic else self._encoders, self._original.budget
+        setting = search.rehearsed_setting(encoders[0], aim, budget)
+        return sorted(range(len(encoders)), key=lambda number: search.cost(encoders[number].at(setting)))
+
+    def _score(self, data: bytes) -> float:
+        in_srgb = not self._original.source.info.metadata.profile
+        decoding = DecodeSettings(self._original.settings.decode.max_pixels, convert=in_srgb)
+        return self._original.reference.score(decode(data, decoding))
+
+    @cached_property
+    def _mosaic(self) -> Mosaic | None:
+        return mosaic_of(self._pixels, self._encode_settings.metadata.orientation)
+
+    @cached_property
+    def _samples(self) -> list[LossyEncoder]:
+        assert self._mosaic
+        bare = self._encode_settings._replace(metadata=Metadata())
+        return [LossyEncoder(coder, self._mosaic.pixels, bare, self._mosaic.score) for coder in self._coders]
