@@ -10,12 +10,15 @@ import colorquant
 from colorquant import ColorquantError
 
 PHOTO = encoded(photo(320, 214, CHINA))
+ROUGH = colorquant.compress(encoded(photo(), "JPEG", quality=20), 100).data  # with nothing left to save
 
 
 @pytest.mark.parametrize("format", ["png", "gif", "webp"])
 @pytest.mark.parametrize("effort", ["fast", "normal", "best"])
 def test_the_reported_score_is_that_of_the_file_and_meets_the_aim(format, effort):
-    result = colorquant.compress(PHOTO, (60, 78), format=format, effort=effort)
+    result = colorquant.compress(
+        PHOTO, (60, 78), format=format, effort=effort, colors=256 if format == "webp" else None
+    )
     assert 78 <= result.score == colorquant.score(PHOTO, by_pillow(result.data)) < 86
     assert len(result.data) < len(colorquant.quantize(PHOTO, 256, dither=True).encode(format))
     assert result.colors == len(distinct(by_pillow(result.data)))
@@ -43,15 +46,15 @@ def test_a_smooth_gray_ramp_needs_no_palette():
 
 def test_small_files_and_jpegs_never_grow(command, here):
     put("tiny.png", np.eye(8, dtype=bool), optimize=True)
-    put("rough.jpg", photo(640, 427), quality=20)
-    status, out, _ = command("tiny.png", "rough.jpg")
+    (here / "rough.jpg").write_bytes(ROUGH)
+    status, out, _ = command("tiny.png", "rough.jpg", "--quality", "90")
     assert status == 0 and out.count("kept:") == 2 and "--colors" not in out
     assert sorted(tree(here)) == ["rough.jpg", "tiny.png"]
     assert command("rough.jpg", "-o", "asked.png")[0] == 0 and Image.open("asked.png").format == "PNG"
 
 
 def test_saving_a_kept_jpeg_as_png_converts_it(tmp_path):
-    result = colorquant.compress(encoded(photo(), "JPEG", quality=20))
+    result = colorquant.compress(ROUGH, 90)
     result.save(tmp_path / "a.jpg")
     result.save(tmp_path / "a.png")
     assert result.kept and [Image.open(tmp_path / name).format for name in ("a.jpg", "a.png")] == ["JPEG", "PNG"]
@@ -105,8 +108,8 @@ def test_a_second_run_changes_nothing(command, here, flags):
     status, out, _ = command("in", *flags)
     first = tree(here)
     results = tree("out" if "-o" in flags else "in")
-    assert status == 0 and results.keys() == originals.keys() and results["d.jpg"] == originals["d.jpg"]
-    assert all(len(results[name]) < len(originals[name]) for name in ("a.png", "b.gif", "c.webp"))
+    assert status == 0 and results.keys() == originals.keys()
+    assert all(len(results[name]) < len(originals[name]) for name in originals)
     assert "--colors" not in out
     assert "written" not in command("in", *flags)[1] and tree(here) == first
 

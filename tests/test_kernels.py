@@ -15,6 +15,7 @@ import pytest
 from colorquant.kernels import (
     convert,
     dbs,
+    dct,
     deflate_blocks,
     diffusion,
     histogram,
@@ -125,6 +126,14 @@ def valid_calls():
             colors=colors(N), amounts=np.ones((N, 3)), mask=0xF0F0F0F0, slots=slots, keys=colors(64),
             sums=np.zeros((64, 7)),
         ),
+        dct.quantize: dict(
+            pixels=colors(16, 32), span=2, mix=floats(4), zigzag=octets(64), factors=floats(5, 64),
+            coefficients=np.zeros(128, np.int32),
+        ),
+        dct.tokenize: dict(
+            coefficients=np.arange(N, dtype=np.int32) + 64, first=1, last=63, tokens=np.zeros(5 * N + 1, np.uint32)
+        ),
+        dct.pack: dict(tokens=colors(N), codes=colors(1024), lengths=octets(1024, below=33), out=octets(4 * N + 4)),
         regions.flood: dict(passable=octets(H, W), reached=octets(H, W, below=2), stack=np.zeros(N, np.int32)),
         importance.weigh: dict(pixels=colors(H, W), masking=0.1, scratch=floats(7, W + 4), out=octets(H, W)),
         importance.weigh_by_texture: dict(
@@ -186,6 +195,8 @@ ARRAYS = [
 AXES = [(kernel, name, axis) for kernel, name, dimensions in ARRAYS for axis in range(dimensions)]
 # The axes whose length no other argument fixes, or only after rounding.
 MAY_BE_EMPTY = {
+    (dct.tokenize, "coefficients", 0),
+    (dct.pack, "tokens", 0),
     (convert.renumber, "indices", 0),
     (convert.count_indices, "indices", 0),
     (diffusion.project, "points", 0),

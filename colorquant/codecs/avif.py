@@ -47,7 +47,7 @@ def coded_checksum(data: bytes) -> int:
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
-    return [LossyCoder(_encode, _WORST - 100, 27, _WORST, whole_settings=True)]
+    return [LossyCoder(_encode, _WORST - 100, 27, _WORST, power=1, whole_settings=True)]
 
 
 def _encode(pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:

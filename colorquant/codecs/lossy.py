@@ -15,6 +15,7 @@ class LossyCoder(NamedTuple):
     lowest: float
     typical: float  # what a photo takes for a score of 85
     highest: float
+    power: float  # 100 − the score grows about as this power of the setting
     whole_settings: bool = False  # fractions make no difference
 
 

@@ -32,11 +32,12 @@ class Candidate:
 
 
 class Dial(NamedTuple):
-    """The range of an encoder's setting. Higher is smaller and worse, and the error grows about in proportion."""
+    """The range of an encoder's setting. Higher is smaller and worse."""
 
     lowest: float
     typical: float  # where a search for a size starts
     highest: float
+    power: float = 0.6  # 100 − the score grows as this power of the setting, until trials show this picture's
     stepped: bool = False  # the error has plateaus and cliffs, so its slope says little
 
     def within(self, setting: float, cap: float | None = None) -> float:

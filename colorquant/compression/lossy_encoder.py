@@ -28,14 +28,14 @@ class LossyEncoder:
     ) -> None:
         self._coder, self._pixels, self._settings, self._score = coder, pixels, settings, score
         self._tried: dict[float, Candidate] = {}
-        self.dial = Dial(coder.lowest, coder.typical, coder.highest, stepped=True)
+        self.dial = Dial(coder.lowest, coder.typical, coder.highest, coder.power, stepped=True)
 
     def cap(self, aim: float) -> float:
         return self.dial.within(_CAP * self.start(aim))
 
     def start(self, aim: float) -> float:
         loss = (100 - aim) / _TYPICAL_LOSS
-        return self.dial.within(self.dial.typical * loss * math.sqrt(loss))
+        return self.dial.within(round(self.dial.typical * math.pow(loss, 1 / self.dial.power), 3))
 
     def at(self, setting: float) -> Candidate:
         if self._coder.whole_settings:

@@ -12,7 +12,7 @@ from colorquant.compression.encoder import Candidate, Encoder
 from colorquant.compression.goal import Quality
 from colorquant.presets import SearchBudget
 
-_SCORE_POWER, _SIZE_POWER = 0.6, 0.4  # the usual ones, until two trials show this picture's
+_SIZE_POWER = 0.4  # the usual one, until two trials show this picture's
 _LEAST_POWER, _MOST_POWER = 0.1, 1.5
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
 _LEAST_SPREAD, _LONGEST_STEP = 1.12, 6  # as factors. Settings closer than the first show only noise
@@ -74,7 +74,7 @@ def _rehearse(sample: Encoder, goal: float, setting: float, cap: float) -> tuple
     tried: list[Point] = []
     while len(tried) < 2 and (not tried or _are_apart(tried[-1], Point(setting, goal))):
         tried.append(Point(setting, _foreseen_loss(sample.at(setting).score)))
-        setting = sample.dial.within(_next_setting(tried, goal, _SCORE_POWER), cap)
+        setting = sample.dial.within(_next_setting(tried, goal, sample.dial.power), cap)
     return setting, tried
 
 
@@ -89,7 +89,7 @@ def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: flo
         tried.append(Point(setting, factor * _loss(score) if factor else _foreseen_loss(score)))
         if abs(tried[-1].measure - goal) < _NEAR * goal:
             break
-        setting = sample.dial.within(_next_setting(tried, goal, _SCORE_POWER, stepped=True), cap)
+        setting = sample.dial.within(_next_setting(tried, goal, sample.dial.power, stepped=True), cap)
     return min(tried, key=lambda point: max(goal - point.measure, 4 * (point.measure - goal))).setting
 
 
@@ -123,7 +123,7 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
         return encoder.best_quality()
     best_quality = cache(encoder.best_quality)
     margin = _margin(aim, budget)
-    setting, power = dial.within(encoder.start(aim), cap), _SCORE_POWER
+    setting, power = dial.within(encoder.start(aim), cap), dial.power
     if sample and dial.stepped:
         setting = rehearsed_setting(sample, aim, budget)
     elif sample:

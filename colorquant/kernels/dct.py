@@ -58,35 +58,35 @@ def quantize(
     span: cython.int,
     mix: cython.const[cython.float][::1],
     zigzag: cython.const[uchar][::1],
-    tables: cython.const[cython.float][:, ::1],
+    factors: cython.const[cython.float][:, ::1],
     coefficients: cython.int[::1],
 ) -> Py_ssize_t:
     """Transform one channel of whole blocks, round it with an eye on the bits, and return the number of coefficients.
 
-    A sample is the sum of `span`×`span` pixels, weighed by `mix`: red, green, blue and an offset. The rows of `tables`
-    are the DCT's basis; for each frequency, the factor that gives levels, what to add before rounding down, and the
-    squared error that a bit is worth; and the bits of a level of 1 after each number of zeros.
+    A sample is the sum of `span`×`span` pixels, weighed by `mix`: red, green, blue and an offset. The rows of
+    `factors` are the DCT's basis; for each frequency, the scale that gives levels, what to add before rounding down,
+    and the squared error that a bit is worth; and the bits of a level of 1 after each number of zeros.
     Checks the shapes and `zigzag`.
     """
     require(span == 1 or span == 2, "span must be 1 or 2")
     side: Py_ssize_t = 8 * span
     height, width = pixels.shape[0], pixels.shape[1]
     require(has_pixels(pixels.shape) and height % side == 0 and width % side == 0, "pixels must be whole blocks")
-    require(mix.shape[0] == 4 and has_shape(tables.shape, 5, 64), "mix must have 4 entries, and tables 5 x 64")
+    require(mix.shape[0] == 4 and has_shape(factors.shape, 5, 64), "mix must have 4 entries, and factors 5 x 64")
     require(zigzag.shape[0] == 64 and bytes_below(address(zigzag[0]), 64, 64), "zigzag must have 64 places")
     require(coefficients.shape[0] * span * span >= height * width, "coefficients must have a place for each sample")
     block, half = cython.declare(cython.float[64]), cython.declare(cython.float[64])
     basis, transposed = cython.declare(cython.float[64]), cython.declare(cython.float[64])
     exact = cython.declare(cython.float[64])
     levels, places = cython.declare(cython.int[64]), cython.declare(cython.int[65])
-    scales, rounding = address(tables[1, 0]), address(tables[2, 0])
-    prices, run_bits = address(tables[3, 0]), address(tables[4, 0])
+    scales, rounding = address(factors[1, 0]), address(factors[2, 0])
+    prices, run_bits = address(factors[3, 0]), address(factors[4, 0])
     most: cython.float = 1023
     total: Py_ssize_t = 0
     i: Py_ssize_t
     at: Py_ssize_t
     for i in range(64):
-        basis[i], transposed[i] = tables[0, i], tables[0, i % 8 * 8 + i // 8]
+        basis[i], transposed[i] = factors[0, i], factors[0, i % 8 * 8 + i // 8]
     with cython.nogil:
         for down in range(height // side):
             for across in range(width // side):

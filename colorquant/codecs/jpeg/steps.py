@@ -62,7 +62,7 @@ HALF_CHROMA = GRAY + _chroma(2, blue=0.56, red=0.61, rise=1.59)
 def tables_for(channel: Channel, setting: float, earlier: tuple[int, ...] | None) -> tuple[Ints, Floats]:
     """The steps, and what `dct.quantize` takes. `earlier` are the steps that these very blocks have been through."""
     wanted = setting * channel.shape
-    wanted[0] = min(wanted[0], math.sqrt(_SMOOTH_STEP * wanted[0]))
+    wanted[0] = min(wanted[0], _SMOOTH_STEP * math.sqrt(math.sqrt(wanted[0] / _SMOOTH_STEP)))
     steps = wanted if earlier is None else _snapped(wanted, np.maximum(earlier, 1), channel.same_below)
     steps = np.clip(np.rint(steps), 1, 255)
     prices = channel.prices * np.square(np.minimum(wanted, 255) / steps)

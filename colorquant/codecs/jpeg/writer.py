@@ -19,7 +19,7 @@ from colorquant.codecs.rgba import turned_back
 from colorquant.codecs.source import SourceInfo
 from colorquant.kernels import dct
 
-_LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1,)
+_LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1, 3)
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
@@ -29,7 +29,7 @@ def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
         layouts = [steps.GRAY]
     elif info.blocks and info.blocks.chroma_span == (2, 2):
         layouts = [steps.HALF_CHROMA]
-    return [LossyCoder(partial(_encode, channels, info.blocks), 0.5, 4.8, 250) for channels in layouts]
+    return [LossyCoder(partial(_encode, channels, info.blocks), 0.05, 4.8, 250, power=0.6) for channels in layouts]
 
 
 def _encode(

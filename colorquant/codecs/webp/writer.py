@@ -36,7 +36,7 @@ def coded_checksum(data: bytes) -> int | None:
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
-    return [LossyCoder(_encode_lossy, _WORST - 100, 11, _WORST)]
+    return [LossyCoder(_encode_lossy, _WORST - 100, 11, _WORST, power=0.55)]
 
 
 def _encode_lossy(pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
