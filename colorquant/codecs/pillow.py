@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from colorquant.arrays import Array, PackedRGBA, is_opaque
+from colorquant import threads
+from colorquant.arrays import OPAQUE, Array, PackedRGBA, is_opaque
 from colorquant.codecs import tags
 from colorquant.codecs.formats import AVIF, HEIF, RAW, TIFF, WEBP, Format
 from colorquant.codecs.frames import Timing
@@ -205,6 +206,8 @@ def metadata_of(image: Image.Image, source: SourceInfo) -> Metadata:
 
 
 def _pixels(image: Image.Image, assemble: Assembler, still: bool = False) -> PackedRGBA:
+    if image.mode == "RGB" and not image.has_transparency_data and assemble.conversion is None:
+        return _plain_pixels(image)
     keeps_inks = image.mode == "CMYK" and assemble.conversion is not None
 
     def samples_of(rows: slice) -> Array:
@@ -216,6 +219,18 @@ def _pixels(image: Image.Image, assemble: Assembler, still: bool = False) -> Pac
         return np.asarray(band if band.mode == mode else band.convert(mode)).reshape(band.height, band.width, -1)
 
     return (assemble.still if still else assemble)(image.height, image.width, samples_of)
+
+
+def _plain_pixels(image: Image.Image) -> PackedRGBA:
+    """Pillow holds RGB in four bytes already. Small bands stay in the cache on their way out."""
+    pixels = np.empty(image.size[::-1], np.uint32)
+
+    def fill(rows: slice) -> None:
+        band = image.crop((0, rows.start, image.width, rows.stop)).tobytes("raw", "RGBX")
+        np.bitwise_or(np.frombuffer(band, np.uint32).reshape(-1, image.width), OPAQUE, out=pixels[rows])
+
+    threads.each(fill, threads.bands(pixels.shape, 1 << 16))
+    return pixels
 
 
 def _deep_samples(values: Array, image: Image.Image) -> Array:

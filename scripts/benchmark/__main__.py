@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import animation
+import jpeg
 import library
 import palettes
 import quality
@@ -24,7 +25,8 @@ SUITES = {
     "command": speed.command,
     "folder": speed.folder,
     "icons": speed.icons,
-    "keep": speed.keep,
+    "jpeg": jpeg.jpeg,
+    "jpeg-folder": jpeg.jpeg_folder,
     "wide": speed.wide,
     "kmeans": library.kmeans,
     "methods": library.methods,

@@ -103,17 +103,6 @@ def icons(setup: Setup) -> None:
         row(count, label, seconds[0], peaks[0])
 
 
-def keep(setup: Setup) -> None:
-    """How long it takes to find that a JPEG is better kept."""
-    header("Image", "Megapixels", "Kept", "Seconds, ours / decoding", "Ratio")
-    for image in setup.images:
-        if colorquant.compress(image).kept:
-            ours, floor = race(partial(colorquant.compress, image), lambda image=image: Image.open(image).load())
-            row(image.stem, f"{rgba(image).size / 4e6:.1f}", "yes", f"{ours:.3f} / {floor:.3f}", f"{ours / floor:.1f}×")
-        else:
-            row(image.stem, f"{rgba(image).size / 4e6:.1f}", "no", "-", "-")
-
-
 FEATURES: dict[str, dict[str, object]] = {
     "16 colors": {"colors": 16},
     "256 colors": {"colors": 256},
