@@ -27,6 +27,7 @@ from cython.cimports.colorquant.kernels.lz77_rdo_state import (
     FIXED_LANES,
     HOLD_LEAD,
     LANE_GROUP,
+    LANE_SHORTS,
     LANES,
     LITERAL_LANES,
     LONG_HOLD,
@@ -256,13 +257,16 @@ def _plan_stretch(
 def _adopt(search: SearchP, i: cython.int, translucent: cython.bint) -> cython.void:
     """Restart each lane whose offer is cheaper than going on. Costs count from that of the best path."""
     j: cython.int
-    best, offset = search.best_cost, i * search.lanes
+    best = search.best_cost
+    offers = cython.declare(ushort[LANES])  # a copy, which the stores below are known not to reach
+    for j in range(search.lanes & -LANE_GROUP):
+        offers[j] = search.offers[i * search.lanes + j]
     m0, m1, m2, m3 = search.best_miss[0], search.best_miss[1], search.best_miss[2], search.best_miss[3]
     for j in range(search.lanes & -LANE_GROUP):
         going_on: short = max(search.cost[j], best) - best
         take: short = -cast(short, search.start_cost[j] < going_on)
         search.cost[j] = min(search.start_cost[j], going_on)
-        search.source[j] = search.offers[offset + j] & take | search.source[j] & ~take
+        search.source[j] = offers[j] & take | search.source[j] & ~take
         search.length[j] = (search.length[j] & ~take) + 1
         search.miss[0][j] = m0 & take | search.miss[0][j] & ~take
         search.miss[1][j] = m1 & take | search.miss[1][j] & ~take
@@ -298,23 +302,24 @@ def _advance(search: SearchP, goal: cython.pointer[Goal], translucent: cython.bi
     lane_mask = search.lane_mask
     dropped: ushort = DROPPED
     least: ushort = 0xFFFF
+    seen = cython.declare(short[LANE_SHORTS])  # not in `search`, where the stores below might reach it
     for j in range(search.lanes >> 3):
         for k in range(8):
-            memcpy(search.seen + 32 * j + 4 * k, search.palette + 4 * search.ring[search.source[8 * j + k]], 8)
+            memcpy(seen + 32 * j + 4 * k, search.palette + 4 * search.ring[search.source[8 * j + k]], 8)
     for j in range(search.lanes & -LANE_GROUP):
-        m0 = _miss(g0, search.seen[4 * j], reach, scale, search.miss[0][j], carry)
-        m1 = _miss(g1, search.seen[4 * j + 1], reach, scale, search.miss[1][j], carry)
-        m2 = _miss(g2, search.seen[4 * j + 2], reach, scale, search.miss[2][j], carry)
+        m0 = _miss(g0, seen[4 * j], reach, scale, search.miss[0][j], carry)
+        m1 = _miss(g1, seen[4 * j + 1], reach, scale, search.miss[1][j], carry)
+        m2 = _miss(g2, seen[4 * j + 2], reach, scale, search.miss[2][j], carry)
         search.miss[0][j], search.miss[1][j], search.miss[2][j] = m0, m1, m2
         added: ushort = m0 * m0 + m1 * m1 + m2 * m2
         if translucent:
-            m3 = _miss(g3, search.seen[4 * j + 3], alpha_reach, alpha_scale, search.miss[3][j], carry)
+            m3 = _miss(g3, seen[4 * j + 3], alpha_reach, alpha_scale, search.miss[3][j], carry)
             search.miss[3][j] = m3
             added += m3 * m3
         else:
-            added += search.seen[4 * j + 3]  # zero, but a gap in the loads would leave the last vector to scalar code
-        cost: ushort = search.cost[j] + added
-        cost = cost if added < MOST_MISS * MOST_MISS else dropped
+            added += seen[4 * j + 3]  # zero, but a gap in the loads would leave the last vector to scalar code
+        near: ushort = -cast(ushort, added < MOST_MISS * MOST_MISS)  # a mask: clang would make a choice a branch
+        cost: ushort = (search.cost[j] + added) & near | dropped & ~near
         search.cost[j] = cost | search.expiry[j]
         search.source[j] = (search.source[j] + search.stride[j]) & search.wrap[j]
         cost = cost if search.length[j] >= search.shortest[j] else dropped

@@ -19,6 +19,7 @@ cdef enum:
     FIXED_LANES = 8
     LANE_GROUP = 16  # lanes come in whole vectors
     LANES = 256
+    LANE_SHORTS = 4 * LANES  # a color for each
 
 # The search works in 16 bits, so that a vector holds twice as many lanes. A miss is measured in sixteenths of the
 # error that is worth one bit, so its square is a cost in 256ths of a bit.
@@ -86,7 +87,6 @@ cdef struct Search:
     unsigned short length[LANES]
     short cost[LANES]
     short miss[4][LANES]
-    short seen[4 * LANES]
 
     unsigned short offers[STRETCH * LANES]  # for each pixel, the slot from which each lane could start
     unsigned short ring[SLOTS]

@@ -1,5 +1,14 @@
 # Inline steps that several kernels share. Constants are cast, because a bare literal is a C double.
 
+# Loops vectorize only once their steps are inlined and their constant flags folded. clang declines for long steps.
+cdef extern from *:
+    """
+    #ifdef __clang__
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    #endif
+    """
+
 cdef enum:
     NEIGHBORS = 16
     BLOCK = 256  # pixels converted at a time
