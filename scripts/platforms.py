@@ -156,12 +156,16 @@ class Gcc:
         report = self.tree / "build/tests.xml"
         report.unlink(missing_ok=True)
         words = [*self.python, "-m", "pytest", "-q", "--tb=short", "--junitxml=build/tests.xml", *arguments]
-        status = subprocess.call(list(map(str, words)), cwd=self.tree, env=self.environment, stdin=subprocess.DEVNULL)
+        # Under Wine, Python cannot start with its output sent to a file.
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with subprocess.Popen(list(map(str, words)), cwd=self.tree, env=self.environment, **pipes) as tests:
+            while printed := tests.stdout.read1():
+                os.write(sys.stdout.fileno(), printed)
         if report.exists():
             reasons = Counter(skip.get("message") for skip in ElementTree.parse(report).iter("skipped"))
             for reason, count in reasons.most_common():
                 print(f"{count:5} skipped: {reason}")
-        return status == 0
+        return tests.returncode == 0
 
 
 class Clang(Gcc):
