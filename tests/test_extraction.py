@@ -1,6 +1,7 @@
 """Which pixels count when a palette is extracted, and what its swatches say."""
 
 import json
+import os
 import pickle
 import sys
 
@@ -173,6 +174,9 @@ def test_json_of_the_first_release_is_read_whole(here):
 def test_a_terminal_gets_the_colors_that_it_has(command, monkeypatch, colorterm, code):
     put("a.png", np.full((40, 50, 3), (255, 0, 0), np.uint8))
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    if os.name == "nt":  # where the console itself is asked
+        for question in ("is_terminal", "obeys_escapes"):
+            monkeypatch.setattr(f"colorquant.cli.palettes.{question}", lambda _: True)
     for name in ("NO_COLOR", "TERM", "WT_SESSION"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("COLORTERM", colorterm)

@@ -13,7 +13,7 @@ from colorquant.batch.delivery import Files
 from colorquant.batch.palettes import PaletteJob, each_palette, shared_palette
 from colorquant.batch.runner import Runner
 from colorquant.batch.walking import STREAM, Found, Walk, as_paths
-from colorquant.cli.terminal import complain, printable, say
+from colorquant.cli.terminal import complain, is_terminal, obeys_escapes, printable, say
 from colorquant.errors import UsageError, naming
 from colorquant.options import parse_options
 from colorquant.palette import Palette
@@ -73,7 +73,7 @@ def _check_output(output: str, founds: list[Found], shared: bool) -> None:
 def _show(label: str, palette: Palette, as_json: bool, several: bool) -> None:
     if as_json:
         say(json.dumps({"input": label, **as_document(palette._entries())}), sys.stdout)
-    elif sys.stdout.isatty():
+    elif is_terminal(sys.stdout):
         if several:
             say(printable(label), sys.stdout)
         accent = palette.accent
@@ -88,7 +88,7 @@ def _show(label: str, palette: Palette, as_json: bool, several: bool) -> None:
 
 def _patch(swatch: Swatch) -> str:
     """In 24-bit color only where the terminal says that it has it. Others would garble it, so they get 256 colors."""
-    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not obeys_escapes(sys.stdout):
         return ""
     if swatch.name == "transparent":
         return " " * 8

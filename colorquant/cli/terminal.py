@@ -8,13 +8,28 @@ from typing import TextIO
 from colorquant import machine
 from colorquant.options import DEFINITIONS
 
+_VIRTUAL_TERMINAL_PROCESSING = 4
+
 
 def is_terminal(file: TextIO) -> bool:
     """Windows takes every character device for a terminal, NUL too, but only a console has a size."""
     try:
         return file.isatty() and (not machine.WINDOWS or bool(os.get_terminal_size(file.fileno())))
-    except OSError:
+    except (OSError, ValueError):
         return False
+
+
+def obeys_escapes(terminal: TextIO) -> bool:
+    """A console of Windows prints escape sequences as text until it is asked not to, which old ones refuse."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        kernel, mode = ctypes.windll.kernel32, ctypes.c_ulong()
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(terminal.fileno()))
+        kernel.GetConsoleMode(handle, ctypes.byref(mode))
+        return bool(kernel.SetConsoleMode(handle, mode.value | _VIRTUAL_TERMINAL_PROCESSING))
+    return True
 
 
 def flag(option: str) -> str:
