@@ -43,8 +43,7 @@ def write(
     folder, name = os.path.split(target)
     label = f"{token or os.urandom(6).hex()}-{zlib.crc32(os.fsencode(name)):08x}"
     temporary = os.path.join(folder, f".{label}{TEMPORARY_SUFFIX}")
-    with suppress(FileNotFoundError):
-        os.unlink(temporary)
+    _remove(temporary)
     try:
         mode = (stat.S_IMODE(old.st_mode) if old else 0o666) & ~_withheld(source)
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -62,8 +61,7 @@ def write(
         with commit():
             _replace(temporary, target)
     except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
+        _remove(temporary)
         raise
 
 
@@ -102,6 +100,13 @@ def _copy_attributes(old: str, new: str) -> None:
             for attribute in system.listxattr(old):
                 with suppress(OSError):
                     system.setxattr(new, attribute, system.getxattr(old, attribute))
+
+
+def _remove(temporary: str) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":  # which deletes no read-only file
+            os.chmod(temporary, stat.S_IWRITE)
+        os.unlink(temporary)
 
 
 def _replace(temporary: str, target: str) -> None:

@@ -1,5 +1,6 @@
 """Tiny generated inputs, and ways to look at results that do not go through colorquant."""
 
+import ctypes
 import io
 import shutil
 import struct
@@ -23,6 +24,11 @@ COMMAND = [sys.executable, "-m", "colorquant"]
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def not_under_wine(reason):
+    wine = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+    return pytest.mark.skipif(wine, reason=f"under Wine, {reason}")
 
 
 def photo(width=160, height=120, path=FLOWER):

@@ -15,7 +15,7 @@ from colorquant.cli import run
 
 @posix
 @pytest.mark.parametrize(
-    "name", ["a b [1].png", "-dash.png", "花.png", "new\nline\x1b[31m.png", os.fsdecode(b"\xff.png")], ids=ascii
+    "name", ["a b [1].png", "-dash.png", "花.png", "new\nline\x1b[31m.png", "\udcff.png"], ids=ascii
 )
 def test_odd_names_work_and_print_safely(command, name):
     put(name)
@@ -24,12 +24,12 @@ def test_odd_names_work_and_print_safely(command, name):
     assert json.loads(command("--json", "-c", 4, "--", name)[1])["input"] == name
 
 
-@posix
-def test_a_closed_pipe_ends_quietly(here):
+@pytest.mark.parametrize("words", [["in"], ["in/0/0.png", "-o", "-"], ["palette", "in"]], ids=" ".join)
+def test_a_closed_pipe_ends_quietly(here, words):
     many("in", 100)
-    with subprocess.Popen([*COMMAND, "in", "-c", "4"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([*COMMAND, *words, "-c", "4"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert process.stderr.read() == b""
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_standard_input_to_standard_output(here):
@@ -148,8 +148,8 @@ def test_a_device_without_a_console_is_no_terminal_on_windows(here, monkeypatch)
 
     put("a.png")
     monkeypatch.setattr(machine, "WINDOWS", True)
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Nul("nul", "w")))
-    assert run(["a.png", "-c", "4", "-o", "-"]) == 0 and by_pillow("nul").shape == (48, 64, 4)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Nul("device", "w")))
+    assert run(["a.png", "-c", "4", "-o", "-"]) == 0 and by_pillow("device").shape == (48, 64, 4)
 
 
 @pytest.mark.parametrize("input", ["in/a.png", "in"])

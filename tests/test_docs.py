@@ -13,7 +13,7 @@ from contextlib import chdir, suppress
 import numpy as np
 import pytest
 from PIL import Image
-from samples import CHINA, FLOWER, ROOT, animated, logo, needs, photo, put, soft_disc
+from samples import CHINA, FLOWER, ROOT, animated, logo, needs, not_under_wine, photo, put, soft_disc
 
 import colorquant
 
@@ -64,6 +64,7 @@ def test_an_example_runs_and_prints_what_the_docs_show(examples, here, language,
     assert not output or (here / "printed").read_text() == output
 
 
+@not_under_wine("mypy cannot load its parser")
 def test_the_python_examples_pass_strict_mypy_and_a_misspelled_keyword_does_not(tmp_path):
     mypy = pytest.importorskip("mypy.api")
     examples = {block.id: block.values[1] for block in BLOCKS if block.values[0] == "python"}

@@ -29,7 +29,9 @@ def statuses(command, *arguments):
 def test_an_unchanged_run_reports_the_same_without_loading_the_engine(built, here):
     before = {path: path.stat().st_mtime_ns for path in here.rglob("*")}
     code = "import sys, colorquant.cli as cli; cli.run(sys.argv[1:]); sys.exit('numpy' in sys.modules)"
-    lines = subprocess.check_output([sys.executable, "-c", code, "assets/", "-o", here / "dist", "--json", "-fj1"])
+    lines = subprocess.check_output(
+        [sys.executable, "-c", code, f"assets{os.sep}", "-o", here / "dist", "--json", "-fj1"]
+    )
     for first, second in zip(built.values(), map(json.loads, lines.splitlines()), strict=True):
         assert {**second, "output": None} == {**first, "output": None, "status": "unchanged"}
     assert built["a.png"]["score"] and before == {path: path.stat().st_mtime_ns for path in here.rglob("*")}

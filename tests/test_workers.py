@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from folders import files_in, many, posix, wait_for
-from samples import COMMAND, by_pillow, photo, put, tree
+from samples import COMMAND, by_pillow, not_under_wine, photo, put, tree
 
 import colorquant
 from colorquant import machine, threads
@@ -166,6 +166,7 @@ def test_no_worker_outlives_the_command(here, way):
     assert len(tree("out")) < 200 and all(name.endswith(".png") for name in tree("out"))
 
 
+@not_under_wine("Dask never finishes setting its clock")
 def test_a_scheduler_without_workers_is_reported(here):
     distributed = pytest.importorskip("distributed")
     put("a.png")

@@ -174,6 +174,7 @@ class Files(NamedTuple):
             _check_writable(target, seen)
             return
         if seen is None and not os.path.isdir(folder := os.path.dirname(target)):
+            _nearest_folder(target)
             os.makedirs(folder, exist_ok=True)
         commit = partial(self._committing, target, seen, registration)
         atomic.write(target, data, self.token, source=origin, require_owner=require_owner, commit=commit)
@@ -210,11 +211,18 @@ def _check_writable(target: str, seen: os.stat_result | None) -> None:
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
     if seen and not stat.S_ISREG(seen.st_mode):
         return
+    if not os.access(_nearest_folder(target), os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _nearest_folder(target: str) -> str:
+    """The first above it that exists. Windows would report a file in its place only as a path not found."""
     folder = os.path.dirname(os.path.realpath(target))
     while not os.path.exists(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
-    if not os.access(folder, os.W_OK):
-        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    if not stat.S_ISDIR(os.stat(folder).st_mode):
+        raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+    return folder
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 from colorquant.batch.entries import Entry, file_digest
 from colorquant.batch.locking import locked
 from colorquant.batch.walking import RECORD_NAME
+from colorquant.paths import with_slashes
 
 HEADER = b"colorquant record 1"
 
@@ -58,7 +59,8 @@ def _is_inside(name: str) -> bool:
         os.fsencode(name)
     except UnicodeError:
         return False
-    return "\0" not in name and not os.path.isabs(name) and os.pardir not in name.split("/")
+    parts = with_slashes(name).split("/")
+    return "\0" not in name and parts[0] != "" and not os.path.splitdrive(name)[0] and os.pardir not in parts
 
 
 def _is_number(value: Any, kind: type[float], limit: float) -> bool:

@@ -1,6 +1,9 @@
 """Find the images among files and folders."""
 
+import errno
 import os
+import stat
+import sys
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -8,6 +11,7 @@ from typing import NamedTuple
 from colorquant.atomic import TEMPORARY_SUFFIX
 from colorquant.codecs.formats import HEAD_BYTES, Format, has_image_name, is_image, sniff
 from colorquant.errors import UsageError, cause
+from colorquant.machine import WINDOWS
 from colorquant.paths import BINARY, PathLike, with_slashes
 
 STREAM = "-"
@@ -116,7 +120,7 @@ class Walk:
             folders += reversed(inner)
 
     def _enters(self, folder: os.DirEntry[str]) -> bool:
-        if folder.name.startswith(".") or folder.name in _NOT_ENTERED:
+        if folder.name.startswith(".") or folder.name in _NOT_ENTERED or _is_junction(folder):
             return False
         if any(os.path.exists(os.path.join(folder, sign)) for sign in _SIGNS_OF_AN_ENVIRONMENT):
             return False
@@ -130,10 +134,19 @@ class Walk:
             finally:
                 os.close(file)
         except OSError as error:
+            if WINDOWS and error.errno == errno.EINVAL:  # a name that no file can have, as with a wildcard in it
+                error = OSError(errno.ENOENT, os.strerror(errno.ENOENT))
             return Found(path, root, failure=cause(error)) if root is None or has_image_name(path) else None
         if root and format and format.vector and not self._drawings:
             return None
         return Found(path, root, format, size, is_link) if is_image(format, path) else None
+
+
+def _is_junction(folder: os.DirEntry[str]) -> bool:
+    """The usual link to a folder on Windows, which Python takes for a plain folder."""
+    if sys.platform == "win32":
+        return folder.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:
