@@ -121,9 +121,10 @@ def test_without_mozjpeg_an_exact_jpeg_is_kept(monkeypatch):
     assert colorquant.compress(JPEG, 100).data == JPEG
 
 
-def test_a_12_bit_jpeg_is_kept_and_a_truncated_one_fails():
+def test_a_jpeg_that_cannot_be_decoded_is_kept_and_a_truncated_one_fails():
     deep = JPEG.replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c")
-    assert colorquant.compress(deep).data == deep
+    hierarchical = JPEG.replace(b"\xff\xc0\0\x11", b"\xff\xc5\0\x11")
+    assert [colorquant.compress(rare).data for rare in (deep, hierarchical)] == [deep, hierarchical]
     with pytest.raises(ColorquantError, match="truncated"):
         colorquant.compress(JPEG[: len(JPEG) // 2], 100)
 

@@ -7,6 +7,7 @@ from colorquant.compression.exact import exact_candidate, has_own_form
 from colorquant.compression.goal import Goal, Quality, best_within
 from colorquant.compression.original import Original
 from colorquant.compression.palette_search import PaletteSearch
+from colorquant.compression.search import cost
 
 # An exact file is hardly ever under this share of a lossless original, or of a byte for 100 pixels.
 _LEAST_SHARE, _PIXELS_A_BYTE = 0.6, 100
@@ -15,6 +16,7 @@ _SMALL_PIXELS = 1 << 18  # up to here an exact file is cheap enough to try witho
 _TINY_PIXELS = 1 << 10  # and up to here, whatever the sizes
 _SAMPLE_PIXELS = 1 << 14
 _CLEAR_LEAD = 1.5  # by which one estimate rules out another
+_CREDITED_EXCESS = 1 / 3  # of the way from the aim to 100
 
 
 def best_candidate(original: Original, file: bytes | None, goal: Goal) -> Candidate:
@@ -99,4 +101,8 @@ def _for_score(searches: list[Search], quality: Quality) -> Candidate:
     for size, search in sorted(estimates, key=lambda estimate: estimate[0]):
         if not (0 < _CLEAR_LEAD * least < size and any(map(quality.reached_by, results))):
             results.append(search.for_score(quality))
-    return quality.best_of(results)
+    passed = list(filter(quality.reached_by, results))
+    if not passed:
+        return quality.best_of(results)
+    # A graphic's palette image is held above the aim, because errors show there. That must not count against it.
+    return min(passed, key=lambda one: cost(one, most_score=quality.aim + (100 - quality.aim) * _CREDITED_EXCESS))

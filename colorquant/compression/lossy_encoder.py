@@ -73,12 +73,11 @@ class LossySearch:
     def for_size(self, max_size: int) -> Candidate:
         return best_within([search.for_size(one, max_size, self._original.budget) for one in self._encoders], max_size)
 
-    def estimated_size(self, quality: Quality) -> float | None:
-        if self._mosaic is None:
-            return None
-        sample = self._samples[0]
-        candidate = sample.at(search.rehearsed_setting(sample, quality.aim, self._original.budget))
-        return candidate.size * self._original.area / self._mosaic.pixels.size
+    def estimated_size(self, quality: Quality) -> float:
+        encoder, share = self._encoders[0], 1.0
+        if self._mosaic:
+            encoder, share = self._samples[0], self._mosaic.pixels.size / self._original.area
+        return encoder.at(search.rehearsed_setting(encoder, quality.aim, self._original.budget)).size / share
 
     def _most_promising_first(self, aim: float) -> list[int]:
         if len(self._coders) == 1:

@@ -11,6 +11,7 @@ from colorquant.compression.palettes import Palettes
 
 # The seams between strips mask errors, so a sample scores about this much higher than its picture.
 _ESTIMATE_PIXELS, _SAMPLE_OPTIMISM = 40_000, 3
+_SAMPLE_BULK = 1.6  # and it has so many times the bytes for its pixels, since little repeats within it
 
 
 class PaletteSearch:
@@ -43,4 +44,4 @@ class PaletteSearch:
         encoder = PaletteEncoder(sample, Palettes(original.thinned(), self._max_colors))
         raised = quality._replace(aim=min(quality.aim + _SAMPLE_OPTIMISM, 100))
         candidate = search.for_score(encoder, None, raised, sample.budget)
-        return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area
+        return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area / _SAMPLE_BULK

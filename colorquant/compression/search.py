@@ -103,9 +103,9 @@ def rehearsed_setting(sample: Encoder, aim: float, budget: SearchBudget) -> floa
     return _solve(sample, _loss(aim + _margin(aim, budget)), sample.start(aim), sample.cap(aim))
 
 
-def cost(candidate: Candidate) -> float:
+def cost(candidate: Candidate, most_score: float = 100) -> float:
     """Compares candidates whose scores are near each other. The lower would be smaller at the same score."""
-    return round(math.log(candidate.size) + _BYTES_POWER * math.log(_loss(candidate.score)), 6)
+    return round(math.log(candidate.size) + _BYTES_POWER * math.log(_loss(min(candidate.score, most_score))), 6)
 
 
 def _nearly_best(candidates: list[Candidate], quality: Quality, tolerance: float) -> Candidate:

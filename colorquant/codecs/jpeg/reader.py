@@ -11,7 +11,7 @@ from colorquant.codecs.jpeg.segments import END, EOI, Segment, is_plain, parts_o
 from colorquant.codecs.lossy import Blocks
 from colorquant.codecs.metadata import Metadata
 from colorquant.codecs.source import DecodeSettings, Draft, Source, SourceInfo
-from colorquant.errors import ColorquantError
+from colorquant.errors import ColorquantError, Unsupported
 
 _LOSSLESS_FRAMES = (0xC3, 0xC7, 0xCB, 0xCF)  # libjpeg cannot scale these
 _PICTURE_LIST = 0xB002
@@ -56,7 +56,12 @@ def _loaded(data: bytes, segments: list[Segment], settings: DecodeSettings) -> t
     with pillow.decoding(JPEG):
         if settings.draft and not any(found.code in _LOSSLESS_FRAMES for found in segments):
             image.draft(None, _size_over(image, settings.draft.decoded_pixels))
-        image.load()
+        try:
+            image.load()
+        except OSError as error:
+            if ended and not is_plain(segments):
+                raise Unsupported("this lossless or arithmetic JPEG is not supported; export it as PNG") from error
+            raise
         # Where the data ends early, libjpeg goes on in mid-gray and tells Pillow nothing.
         corner = image.crop((image.width - 1, image.height - 1, image.width, image.height)).tobytes()
         suspect = not ended or set(corner) <= {127, 128}
