@@ -15,7 +15,7 @@ _LEAST_CLOSE_SHARE = 0.8  # or under this one of a lossy original, or of what a 
 _SMALL_PIXELS = 1 << 18  # up to here an exact file is cheap enough to try without one to judge by
 _TINY_PIXELS = 1 << 10  # and up to here, whatever the sizes
 _SAMPLE_PIXELS = 1 << 14
-_CLEAR_LEAD = 1.5  # by which one estimate rules out another
+_CLEAR_LEAD = 2  # by which one estimate rules out another
 _CREDITED_EXCESS = 1 / 3  # of the way from the aim to 100
 
 
