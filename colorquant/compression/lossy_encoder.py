@@ -28,12 +28,16 @@ class LossyEncoder:
     ) -> None:
         self._coder, self._pixels, self._settings, self._score = coder, pixels, settings, score
         self._tried: dict[float, Candidate] = {}
+        self.hint: float | None = None  # a setting that suited a like encoder
         self.dial = Dial(coder.lowest, coder.typical, coder.highest, coder.power, stepped=True)
 
     def cap(self, aim: float) -> float:
-        return self.dial.within(_CAP * self.start(aim))
+        return self.dial.within(_CAP * self._usual(aim))
 
     def start(self, aim: float) -> float:
+        return self.hint or self._usual(aim)
+
+    def _usual(self, aim: float) -> float:
         loss = (100 - aim) / _TYPICAL_LOSS
         return self.dial.within(round(self.dial.typical * math.pow(loss, 1 / self.dial.power), 3))
 
@@ -84,6 +88,8 @@ class LossySearch:
             return [0]
         encoders, budget = self._samples if self._mosaic else self._encoders, self._original.budget
         setting = search.rehearsed_setting(encoders[0], aim, budget)
+        for encoder in encoders:
+            encoder.hint = setting
         return sorted(range(len(encoders)), key=lambda number: search.cost(encoders[number].at(setting)))
 
     def _score(self, data: bytes) -> float:
