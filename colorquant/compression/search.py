@@ -17,6 +17,7 @@ _LEAST_POWER, _MOST_POWER = 0.1, 1.5
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
 _LEAST_SPREAD, _LONGEST_STEP = 1.12, 6  # as factors. Settings closer than the first show only noise
 _STEPPED_TRIALS, _NEAR = 4, 0.02  # on a sample, until the loss is within this share of its goal
+_MOSAIC_FACTOR = 1.11  # a picture's loss over its mosaic's, until a trial shows it
 _BYTES_POWER = 1.3  # bytes fall about as this power of the loss
 
 
@@ -78,15 +79,14 @@ def _rehearse(sample: Encoder, goal: float, setting: float, cap: float) -> tuple
     return setting, tried
 
 
-def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: float | None = None) -> float:
+def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: float = _MOSAIC_FACTOR) -> float:
     """For a stepped dial: a setting that was tried and is near the goal, or on the good side of a cliff.
 
-    `factor` is the picture's loss over the sample's, once that is known.
+    `factor` is the picture's loss over the sample's.
     """
     tried: list[Point] = []
     while len(tried) < _STEPPED_TRIALS and all(point.setting != setting for point in tried):
-        score = sample.at(setting).score
-        tried.append(Point(setting, factor * _loss(score) if factor else _foreseen_loss(score)))
+        tried.append(Point(setting, factor * _loss(sample.at(setting).score)))
         if abs(tried[-1].measure - goal) < _NEAR * goal:
             break
         setting = sample.dial.within(_next_setting(tried, goal, sample.dial.power, stepped=True), cap)
@@ -144,8 +144,11 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
             misses = [*misses[-1:], candidate]
         elif setting > passed_at:
             passed, passed_at = candidate, setting
-        if passed and (quality.standing(passed) <= aim + 2 * margin or passed_at == cap or len(tried) >= planned):
-            return passed
+        if passed:
+            excess = quality.standing(passed) - aim
+            allowed = planned + 2 if dial.stepped and excess > 4 * margin else planned  # a cliff can cost a third
+            if excess <= 2 * margin or passed_at == cap or len(tried) >= allowed:
+                return passed
         leveled_off = not dial.stepped and _is_out_of_reach(tried, _loss(aim), power)
         if not passed and (setting == dial.lowest or leveled_off):
             return _nearly_best([*misses, best_quality()], quality, budget.tolerance)
