@@ -60,7 +60,8 @@ JOBS = {
     "inks-best.png": f"small.png --palette {INKS} --dither --effort best",
     "compressed": "art",
     "lossless": "art --quality 100",
-    **{f"compressed.{format}": "photo.png" for format in ("png", "gif")},
+    **{f"compressed.{format}": "photo.png" for format in ("png", "gif", "jpg")},
+    "flower.jpg": "flower.jpg --quality 0-70",
     **{f"compressed-clip.{format}": f"clip.{format}" for format in ("png", "gif")},
     "compressed-best.png": "small.png --effort best",
     "budget.png": "photo.png --max-size 20kB",
@@ -113,7 +114,8 @@ class Gcc:
         self.prepare()
 
     def prepare(self) -> None:
-        write_program(self.prefix / "bin/colorquant", *self.python, "-m", "colorquant")
+        for command in ("colorquant", "dask"):  # those of the docs' examples
+            write_program(self.prefix / "bin" / command, *self.python, "-m", command)
 
     def build_variables(self) -> dict[str, str]:
         return {}
