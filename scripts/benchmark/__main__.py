@@ -12,6 +12,7 @@ from pathlib import Path
 import animation
 import jpeg
 import library
+import look
 import palettes
 import quality
 import speed
@@ -22,6 +23,8 @@ SUITES = {
     "dither": quality.dither,
     "compress": quality.compress,
     "curve": quality.curve,
+    "look": look.look,
+    "hue": look.hue,
     "command": speed.command,
     "folder": speed.folder,
     "icons": speed.icons,
@@ -48,7 +51,7 @@ def main() -> None:
     parser.add_argument("--dither", action="store_true", help="for the suites command and folder")
     parser.add_argument("--each", action="store_true", help="also print a row for each image")
     parser.add_argument("--butteraugli", action="store_true", help="add the second opinion, which is slow")
-    parser.add_argument("--plot", type=Path, help="where the suite curve saves its plot")
+    parser.add_argument("--plot", type=Path, help="where the suites curve and look save their pictures")
     parser.add_argument("--files", type=int, default=2000, help="how many icons the suite icons makes")
     given = parser.parse_args()
     images = [

@@ -24,7 +24,7 @@ from colorquant.options import MAX_PIXELS
 
 COLORQUANT = [shutil.which("colorquant", path=os.path.dirname(sys.executable)) or "colorquant", "-q", "-f"]
 PNGQUANT = ["pngquant", "--strip", "-f"]
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+ONE_THREAD = {"RAYON_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Setup:
         """The images as PNG files that mean the same to every tool: in sRGB, with no profile to apply."""
         folder = self.scratch / "plain"
         folder.mkdir(exist_ok=True)
-        paths = [folder / f"{image.stem}.png" for image in self.images]
+        paths = [folder / f"{number}-{image.stem}.png" for number, image in enumerate(self.images)]
         for image, path in zip(self.images, paths, strict=True):
             with Image.open(image) as opened:
                 usable = opened.format == "PNG" and "icc_profile" not in opened.info
@@ -59,10 +59,21 @@ def rgba(image: Any) -> np.ndarray:
     return unpacked(next(read(image, DecodeSettings(MAX_PIXELS)).frames()))
 
 
+def flattened(pixels: np.ndarray, ground: int) -> np.ndarray:
+    """RGBA over a gray level, as RGB floats."""
+    return ground + (pixels[..., :3].astype(np.float32) - ground) * pixels[..., 3:] / 255
+
+
 def run(command: Sequence[object], env: dict[str, str] | None = None, stdin: str = "") -> str:
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})}
     words = [str(word) for word in command]
     return subprocess.run(words, env=environment, input=stdin, check=True, capture_output=True, text=True).stdout
+
+
+def by_pngquant(image: Path, count: int, dither: bool) -> bytes:
+    output = image.with_suffix(".peer")
+    run([*PNGQUANT, *([] if dither else ["--nofs"]), "-o", output, count, image], ONE_THREAD)
+    return output.read_bytes()
 
 
 def peak_megabytes(command: Sequence[object]) -> float:
@@ -103,8 +114,7 @@ def butteraugli(original: np.ndarray, result: np.ndarray) -> tuple[float, float]
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("a.ppm", "b.ppm")]
         for pixels, path in zip((original, result), paths, strict=True):
-            ground = Image.new("RGBA", pixels.shape[1::-1], "gray")
-            Image.alpha_composite(ground, Image.fromarray(pixels)).convert("RGB").save(path)
+            Image.fromarray(flattened(pixels, 128).round().astype(np.uint8)).save(path)
         words = run(["butteraugli_main", *paths]).split()
     return float(words[0]), float(words[-1])
 

@@ -92,7 +92,7 @@ def accent(setup: Setup) -> None:
     row("all", "", f"{sum(hits)} of {len(hits)}")
 
 
-def flattened(cutout: Image.Image, ground: str, shadow: bool) -> bytes:
+def on_plain_ground(cutout: Image.Image, ground: str, shadow: bool) -> bytes:
     """On a plain ground with a margin, as a JPEG of quality 85."""
     side = max(cutout.size)
     canvas = Image.new("RGBA", (cutout.width + side // 2, cutout.height + side // 2), ground)
@@ -114,7 +114,7 @@ def background(setup: Setup) -> None:
         own = colorquant.extract_palette(cutout).colors[:2]
         for shadow in (False, True):
             for ignoring in (False, True):
-                found = colorquant.extract_palette(flattened(cutout, ground, shadow), ignore_background=ignoring)
+                found = colorquant.extract_palette(on_plain_ground(cutout, ground, shadow), ignore_background=ignoring)
                 hits[shadow, ignoring].append(_nearest_ciede2000(found.colors[:1], own)[0] <= 5)
     header("Ground", "Images", "Hits", "Hits with ignore_background")
     for shadow, label in ((False, "plain"), (True, "with a soft shadow")):

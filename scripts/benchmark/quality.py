@@ -5,28 +5,20 @@ from statistics import geometric_mean
 
 import numpy as np
 from harness import (
-    ONE_THREAD,
-    PNGQUANT,
     Setup,
     butteraugli,
+    by_pngquant,
     header,
     mean_squared_error,
     on_all_cores,
     race,
     rgba,
     row,
-    run,
 )
 from speed import pngquant_folder
 
 import colorquant
 from colorquant.batch.runner import Runner
-
-
-def _pngquant(image: Path, count: int, dither: bool) -> bytes:
-    output = image.with_suffix(".peer")
-    run([*PNGQUANT, *["--nofs"] * (not dither), "-o", output, count, image], ONE_THREAD)
-    return output.read_bytes()
 
 
 def _measures(setup: Setup, image: Path, data: bytes) -> list[float]:
@@ -52,7 +44,7 @@ def _against_pngquant(setup: Setup, dither: bool) -> None:
     )
     for count in setup.counts:
         theirs = np.array(
-            on_all_cores(lambda image, n=count: _measures(setup, image, _pngquant(image, n, dither)), images)
+            on_all_cores(lambda image, n=count: _measures(setup, image, by_pngquant(image, n, dither)), images)
         )
         for effort in setup.efforts:
 
@@ -82,7 +74,7 @@ def dither(setup: Setup) -> None:
 def compress(setup: Setup) -> None:
     """Ask for the score that default pngquant reached on each image, on the threads of a folder run."""
     images = setup.plain_pngs()
-    theirs = np.array(on_all_cores(lambda image: _measures(setup, image, _pngquant(image, 256, True)), images))
+    theirs = np.array(on_all_cores(lambda image: _measures(setup, image, by_pngquant(image, 256, True)), images))
     header("Effort", "Bytes", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm", "Seconds", "Speed")
     for effort in setup.efforts:
         files: dict[Path, bytes] = {}
@@ -119,7 +111,7 @@ def curve(setup: Setup) -> None:
 
     images = setup.plain_pngs()
     tools = {
-        "pngquant, 32 to 256 colors": ((32, 64, 128, 256), lambda image, count: _pngquant(image, count, True)),
+        "pngquant, 32 to 256 colors": ((32, 64, 128, 256), lambda image, count: by_pngquant(image, count, True)),
         "colorquant, --quality 0-50 to 0-90": (
             (50, 60, 70, 75, 80, 85, 90),
             lambda image, aim: colorquant.compress(image, (0, aim), jobs=1).data,
