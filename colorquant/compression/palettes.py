@@ -19,7 +19,7 @@ _ENTRY_BITS, _BITS_A_PIXEL = 16, 0.002
 _POINTS = 4096
 # A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
 _CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
-_DITHER_STRENGTH = 0.8  # in full it gains a point that is paid for in grain
+_DITHER_STRENGTH, _OVERSHOOT = 0.8, 1.0  # more of either gains score that is paid for in grain
 _GRAPHIC_FEEDBACK = 0.5  # a clean gradient has no noise of its own to hide more in
 
 
@@ -45,7 +45,8 @@ class Palettes:
         self._stats = stats if self.photo else stats._replace(thumbnails=[])
         self._space = MIXING if self.photo else GRAPHIC
         assert settings.dither
-        self.dither = settings.dither._replace(strength=_DITHER_STRENGTH)
+        refinement = settings.dither.refinement._replace(overshoot=_OVERSHOOT)
+        self.dither = settings.dither._replace(strength=_DITHER_STRENGTH, refinement=refinement)
         fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else GRAPHIC)
         self._settings = settings._replace(fit=fit, dither=self.dither)
 

@@ -19,8 +19,7 @@ from colorquant.remap.settings import DitherSettings, Refinement
 _FEW_GIVEN, _FEW_FITTED = 7, 5
 _CHROMA_SHARE, _ICON_STRENGTH = 0.87, 0.8
 _ADAPTIVE_LIMIT, _CLASSIC_LIMIT = 0.12, 0.4  # on the error that a pixel receives
-# Each refit sees the indices of the palette before it, so it stops well short of where the colors belong.
-_OVERSHOOT, _REFIT_STEPS = 1.7, 2
+_REFIT_STEPS = 2
 
 
 class Style(NamedTuple):
@@ -121,16 +120,17 @@ class Ditherer:
 
     def refitted(self, thumbnails: list[PackedRGBA], pinned: Flags) -> PackedRGBA:
         """The palette fitted to the dithered look of small copies of the pictures."""
-        color_map = self._color_map
-        if not self._style.refinement.refits or pinned.all():
+        color_map, refinement = self._color_map, self._style.refinement
+        if not refinement.refits or pinned.all():
             return color_map.colors
         importance = self._importance(_stacked(thumbnails))
         error = FilteredError(importance, color_map, self._filter)
-        for sweeps in self._style.refinement.refits:
+        for sweeps in refinement.refits:
             self._style.first_pass(importance, color_map)
             error.measure(color_map)
             error.improve_indices(color_map, sweeps)
-            color_map = color_map.with_colors(error.better_colors(color_map, pinned, _REFIT_STEPS, _OVERSHOOT))
+            colors = error.better_colors(color_map, pinned, _REFIT_STEPS, refinement.overshoot)
+            color_map = color_map.with_colors(colors)
         return color_map.colors
 
 

@@ -9,6 +9,8 @@ class Refinement(NamedTuple):
     thumbnail_pixels: int = 0  # of the small copy on which the palette is refitted
     refits: tuple[int, ...] = ()  # for each refit, the sweeps of direct binary search before it
     sweeps: int = 0  # of direct binary search over the final picture
+    # Each refit sees the indices of the palette before it, so it stops well short of where the colors belong.
+    overshoot: float = 1.7
 
 
 class DitherSettings(NamedTuple):
