@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from colorquant.image import IndexedImage as IndexedImage
     from colorquant.palette import Palette as Palette
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that the command can answer --help and set up BLAS before numpy starts.
 _HOMES = {
