@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha
+import numpy as np
+
+from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha, without_hidden_color
 from colorquant.cluster.fit import PaletteFit, fit_palette, for_inks
 from colorquant.cluster.stats import ALONE, ImageStats, Turn, Weigher, analyze
 from colorquant.codecs.encoding import soft_alpha_warning
 from colorquant.codecs.formats import PNG, Format
-from colorquant.codecs.source import Source, without_soft_alpha
+from colorquant.codecs.source import Picture, Source, without_soft_alpha
+from colorquant.color.indices import expanded
 from colorquant.errors import UsageError
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized, Recipe
-from colorquant.palette import from_packed, to_packed
+from colorquant.palette import Palette, from_packed, to_packed
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.settings import DitherSettings
 from colorquant.resize import resized
@@ -31,14 +34,15 @@ def reduce_colors(
 ) -> Reduction:
     source = prepare(source, settings, format)
     fit = shared or choose_palette(measure(source, settings), settings)
-    frames = remap(source, fit, settings.dither)
     palette = from_packed(_written_colors(fit, settings), fit.names)
     recipe = Recipe(settings.encode_for(source.info, fit.graphic), settings.jobs)
     result: Quantized
     if source.timing:
-        result = IndexedAnimation(frames, source.timing, palette, recipe)
+        result = IndexedAnimation(remap(source, fit, settings.dither), source.timing, palette, recipe)
+    elif not shared and (stored := _as_numbered(source, fit, settings.fit.colors)):
+        result = IndexedImage(*stored, recipe)
     else:
-        indices = next(frames)
+        indices = next(remap(source, fit, settings.dither))
         if settings.dither and not shared:
             from colorquant.remap.dither import use_every_entry
 
@@ -46,6 +50,18 @@ def reduce_colors(
         result = IndexedImage(indices[0] if source.listed else indices, palette, recipe)
     result.warnings = (*source.info.warnings, *fit.warnings)
     return Reduction(source, fit, result)
+
+
+def _as_numbered(source: Picture, fit: PaletteFit, asked: int | str | None) -> tuple[Bytes, Palette] | None:
+    """An indexed file's own indices and table, if nothing has to change: programs may read those numbers."""
+    indices, table = source.info.indices, source.info.table
+    if indices is None or table is None or not fit.lossless or fit.given:
+        return None
+    table = without_hidden_color(table[: int(indices.max()) + 1])
+    fits = len(table) <= (asked if isinstance(asked, int) else len(fit.colors))
+    if fits and np.array_equal(expanded(indices, table), source.pixels):
+        return indices.copy(), from_packed(table)
+    return None
 
 
 def _written_colors(fit: PaletteFit, settings: Settings) -> PackedRGBA:

@@ -104,6 +104,16 @@ def test_a_class_mask_keeps_its_table_and_indices(source):
     assert opened(result.data).getpalette() == opened(data).getpalette()
 
 
+@pytest.mark.parametrize("source", ["PNG", "GIF", "BMP"])
+@pytest.mark.parametrize("format", ["png", "gif"])
+def test_reducing_keeps_indices_that_fit(source, format):
+    classes = 3 * labels()
+    result = colorquant.quantize(indexed(classes, source), 64, dither=True)
+    assert np.array_equal(opened(result.encode(format)), classes)
+    assert np.array_equal(result.to_array(), noise(1, 256)[0][classes])
+    assert len(colorquant.quantize(indexed(classes, source), 16).palette) == len(np.unique(classes))
+
+
 def test_an_indexed_sprite_keeps_its_table_under_a_gamma():
     data = with_chunks(indexed(noise(24, 24, 1)[..., 0] % 4, compress_level=0), gAMA=(100_000).to_bytes(4))
     result = colorquant.compress(data)

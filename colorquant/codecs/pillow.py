@@ -139,7 +139,7 @@ def adopt(image: Image.Image, settings: DecodeSettings, info: SourceInfo) -> Sou
         mode = image.mode if image.mode == "CMYK" else Image.getmodebase(image.mode).replace("P", "RGB")
         assemble = Assembler(info, settings, _profile(image), mode)
         if count == 1:
-            if image.mode == "P" and settings.inspect:
+            if image.mode == "P":
                 _note_palette(image, assemble, info)
             return upright(Picture(_pixels(image, assemble, still=True), info))
         durations = tuple(float(frame.info.get("duration", 0)) for frame in _seek_all(image, count))

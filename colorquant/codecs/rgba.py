@@ -53,8 +53,7 @@ class Assembler:
 
     def table(self, entries: Bytes) -> PackedRGBA:
         """The colors of a palette of N×4 entries."""
-        if self._settings.inspect:
-            self._info.table = packed(entries)
+        self._info.table = packed(entries)
         colors: PackedRGBA = self(1, len(entries), lambda _: entries[None])[0]
         return colors
 

@@ -33,11 +33,11 @@ class SourceInfo:
     stranded: str = ""  # what it holds that cannot be carried over to a new file
     profile: bytes = b""  # the one that its colors were converted from
     unconverted: "Callable[[], Source] | None" = None  # decodes it again, without that
+    table: PackedRGBA | None = None  # its palette, as stored
+    indices: Bytes | None = None  # into that, for a still
     # Found only with `DecodeSettings.inspect`:
     clipped: bool = False  # has colors outside sRGB
     blocks: Blocks | None = None
-    table: PackedRGBA | None = None  # its palette, as stored
-    indices: Bytes | None = None  # into that, for a still
     hidden: PackedRGBA | None = None  # the colors under alpha 0, and 0 elsewhere; for a still that has any
 
     def resampled(self) -> "SourceInfo":

@@ -154,15 +154,11 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
             settings.admit(max(width, across), max(height, down), len(layers) + 1)
             mode, delay, index = control
             transparent = index if mode & 1 else None
-            if settings.inspect and not layers:
+            if not layers:
                 size = (_table_bytes(body[8]) or len(table)) // 3
                 info.table = _table(body, table, transparent)[: max(size, (transparent or 0) + 1)]
-                alone = sum(label == IMAGE for label, _ in found) == 1 and (left, top, across, down) == (
-                    0,
-                    0,
-                    width,
-                    height,
-                )
+                whole = (left, top, across, down) == (0, 0, width, height)
+                alone = whole and sum(label == IMAGE for label, _ in found) == 1
                 if alone and (indices := _indices(body)).max() < len(info.table):
                     info.indices = indices
             decode = partial(_decode, body, table, transparent)
