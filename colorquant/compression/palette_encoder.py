@@ -25,7 +25,7 @@ from colorquant.remap.rate_distortion import LossyLzw, RateDistortionRemapper
 # So λ is capped: so much for each point under 100.
 _PHOTO_CAP, _GRAPHIC_CAP = 0.0007, 0.00028
 _UNSEEN = 0.002  # under one level of 8-bit sRGB
-_LZW_CAP_FACTOR = 2  # LZW has far fewer strings to choose from, so it takes up far less of a λ
+_LZW_CAP_FACTOR = 2.5  # LZW has far fewer strings to choose from, so it takes up far less of a λ
 _PHOTO_START = 0.44  # of the cap
 
 

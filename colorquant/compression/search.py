@@ -146,7 +146,9 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
             passed, passed_at = candidate, setting
         if passed:
             excess = quality.standing(passed) - aim
-            allowed = planned + 2 if dial.stepped and excess > 6 * margin else planned  # a cliff can cost a third
+            cornered = any(passed_at < point.setting < _LEAST_SPREAD * passed_at for point in tried)
+            far_from_cliff = dial.stepped and excess > 6 * margin and not cornered  # which can cost a third more bytes
+            allowed = planned + 2 if far_from_cliff else planned
             if excess <= 2 * margin or passed_at == cap or len(tried) >= allowed:
                 return passed
         leveled_off = not dial.stepped and _is_out_of_reach(tried, _loss(aim), power)
