@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 
-class Recipe(NamedTuple):
+class WriteSettings(NamedTuple):
     """How a result is to be written."""
 
     encode: EncodeSettings
@@ -37,8 +37,8 @@ class _Indexed(ABC):
 
     warnings: tuple[str, ...] = ()
 
-    def __init__(self, palette: Palette, recipe: Recipe) -> None:
-        self._palette, self._recipe = palette, recipe
+    def __init__(self, palette: Palette, writing: WriteSettings) -> None:
+        self._palette, self._writing = palette, writing
         # Thresholding a palette that was fitted to soft alpha would waste entries, so the picture is made again.
         self._remake: Callable[[Format], Quantized] | None = None
 
@@ -62,9 +62,9 @@ class _Indexed(ABC):
 
     def _encode(self, format: Format) -> bytes:
         check_output(format, compressing=False)
-        with threads.Cores(self._recipe.jobs).working():
+        with threads.Cores(self._writing.jobs).working():
             written = self._remake(format) if self._remake and not format.soft_alpha and not self._edited() else self
-            indexed, settings = written._indexed_frames(), written._recipe.encode
+            indexed, settings = written._indexed_frames(), written._writing.encode
             data = encoding.encode_indexed(indexed, format, settings)
         warnings = [*self.warnings, *written.warnings, *encoding.losses(format, settings.metadata, indexed.timing)]
         if not format.soft_alpha and has_soft_alpha(indexed.colors):
@@ -91,8 +91,8 @@ class _Indexed(ABC):
 class IndexedImage(_Indexed):
     """A still picture. It is also an animation of one frame, so that code can treat the two alike."""
 
-    def __init__(self, indices: Bytes, palette: Palette, recipe: Recipe) -> None:
-        super().__init__(palette, recipe)
+    def __init__(self, indices: Bytes, palette: Palette, writing: WriteSettings) -> None:
+        super().__init__(palette, writing)
         self._indices = indices
         if palette.shares is None:
             self._set_shares(count_indices(indices))
@@ -156,8 +156,8 @@ class IndexedImage(_Indexed):
 class IndexedAnimation(_Indexed):
     """Frames that share one palette."""
 
-    def __init__(self, frames: Iterable[Bytes], timing: Timing, palette: Palette, recipe: Recipe) -> None:
-        super().__init__(palette, recipe)
+    def __init__(self, frames: Iterable[Bytes], timing: Timing, palette: Palette, writing: WriteSettings) -> None:
+        super().__init__(palette, writing)
         counts = np.zeros(256, np.int64)
 
         def counted() -> Iterator[Bytes]:
@@ -226,4 +226,4 @@ class _Frames(Sequence[IndexedImage]):
     def __getitem__(self, number: int | slice) -> IndexedImage | list[IndexedImage]:
         if isinstance(number, slice):
             return [self[each] for each in range(len(self))[number]]
-        return IndexedImage(self._animation._frames[number], self._animation.palette, self._animation._recipe)
+        return IndexedImage(self._animation._frames[number], self._animation.palette, self._animation._writing)

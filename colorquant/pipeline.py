@@ -7,13 +7,13 @@ import numpy as np
 
 from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha, without_hidden_color
 from colorquant.cluster.fit import PaletteFit, fit_palette, for_inks
-from colorquant.cluster.stats import ALONE, ImageStats, Turn, Weigher, analyze
+from colorquant.cluster.stats import ALONE, ImageStats, PlaceInSet, Weigher, analyze
 from colorquant.codecs.encoding import soft_alpha_warning
 from colorquant.codecs.formats import PNG, Format
 from colorquant.codecs.source import Picture, Source, without_soft_alpha
 from colorquant.color.indices import expanded
 from colorquant.errors import UsageError
-from colorquant.image import IndexedAnimation, IndexedImage, Quantized, Recipe
+from colorquant.image import IndexedAnimation, IndexedImage, Quantized, WriteSettings
 from colorquant.palette import Palette, from_packed, to_packed
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.settings import DitherSettings
@@ -35,19 +35,19 @@ def reduce_colors(
     source = prepare(source, settings, format)
     fit = shared or choose_palette(measure(source, settings), settings)
     palette = from_packed(_written_colors(fit, settings), fit.names)
-    recipe = Recipe(settings.encode_for(source.info, fit.graphic), settings.jobs)
+    writing = WriteSettings(settings.encode_for(source.info, fit.graphic), settings.jobs)
     result: Quantized
     if source.timing:
-        result = IndexedAnimation(remap(source, fit, settings.dither), source.timing, palette, recipe)
+        result = IndexedAnimation(remap(source, fit, settings.dither), source.timing, palette, writing)
     elif not shared and (stored := _as_numbered(source, fit, settings.fit.colors)):
-        result = IndexedImage(*stored, recipe)
+        result = IndexedImage(*stored, writing)
     else:
         indices = next(remap(source, fit, settings.dither))
         if settings.dither and not shared:
             from colorquant.remap.dither import use_every_entry
 
             use_every_entry(indices, next(source.frames()), fit.colors, fit.clustered)
-        result = IndexedImage(indices[0] if source.listed else indices, palette, recipe)
+        result = IndexedImage(indices[0] if source.listed else indices, palette, writing)
     result.warnings = (*source.info.warnings, *fit.warnings)
     return Reduction(source, fit, result)
 
@@ -81,7 +81,7 @@ def prepare(source: Source, settings: Settings, format: Format = PNG) -> Source:
     return source
 
 
-def measure(source: Source, settings: Settings, turn: Turn = ALONE, weigh: Weigher | None = None) -> ImageStats:
+def measure(source: Source, settings: Settings, place: PlaceInSet = ALONE, weigh: Weigher | None = None) -> ImageStats:
     """The histogram, and thumbnails if the palette will be refitted."""
     area = settings.dither.thumbnail_pixels if settings.dither else 0
     frames = source.frames()
@@ -91,7 +91,7 @@ def measure(source: Source, settings: Settings, turn: Turn = ALONE, weigh: Weigh
         settings.fit,
         spatial=not source.listed,
         thumbnail_pixels=area,
-        turn=turn,
+        place=place,
         weigh=weigh,
     )
 

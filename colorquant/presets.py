@@ -5,7 +5,7 @@ from typing import NamedTuple
 from colorquant.cluster.settings import FitBudget, Schedule
 from colorquant.codecs.frames import CoderEffort
 from colorquant.codecs.source import Draft
-from colorquant.remap.settings import Lanes, Refinement
+from colorquant.remap.settings import MatchDepth, Refinement
 
 
 class SearchBudget(NamedTuple):
@@ -25,8 +25,8 @@ class Preset(NamedTuple):
     # those of the full picture; so that is for large ones. Leaving pixels out does no such harm.
     draft: Draft | None
     refinement: Refinement
-    lanes: Lanes
-    graphic_lanes: Lanes  # their repeats are few and exact, so fewer lanes find them
+    match_depth: MatchDepth
+    graphic_match_depth: MatchDepth  # their repeats are few and exact, so a shallower search finds them
     search: SearchBudget
     coder: CoderEffort
 
@@ -40,10 +40,10 @@ PRESETS = {
         swatch_fit=FitBudget((2_000, 80), (400, 24), Schedule(6, 8e-3, swap_rounds=0)),
         draft=Draft(decoded_pixels=1 << 14, kept_pixels=1 << 14),
         refinement=Refinement(),
-        lanes=Lanes(same_color=4, same_four=4),
-        graphic_lanes=Lanes(same_color=4, same_four=4),
+        match_depth=MatchDepth(same_color=4, same_four=4),
+        graphic_match_depth=MatchDepth(same_color=4, same_four=4),
         search=SearchBudget(trials=1, tolerance=3.0, sample_pixels=40_000),
-        coder=CoderEffort(6, 7, deflate_by_size=False, try_filters=False, webp_method=1, webp_effort=20),
+        coder=CoderEffort(6, 7, deflate_by_size=False, try_filters=False, webp_method=1, webp_effort=20, avif_speed=9),
     ),
     "normal": Preset(
         fit=FitBudget((24_000, 150), (4_000, 64), Schedule(10, 4e-3, swap_rounds=3)),
@@ -51,8 +51,8 @@ PRESETS = {
         swatch_fit=FitBudget((8_000, 150), (200, 32), Schedule(10, 4e-3, swap_rounds=1)),
         draft=Draft(decoded_pixels=900_000, kept_pixels=40_000),
         refinement=Refinement(thumbnail_pixels=60_000, refits=(0, 0)),
-        lanes=Lanes(same_color=32, same_four=8),
-        graphic_lanes=Lanes(same_color=16, same_four=8),
+        match_depth=MatchDepth(same_color=32, same_four=8),
+        graphic_match_depth=MatchDepth(same_color=16, same_four=8),
         search=SearchBudget(trials=2, tolerance=1.1, sample_pixels=60_000),
         coder=CoderEffort(),
     ),
@@ -62,9 +62,11 @@ PRESETS = {
         swatch_fit=_BEST_FIT,
         draft=None,
         refinement=Refinement(thumbnail_pixels=420_000, refits=(0, 0, 0, 2, 2), sweeps=3),
-        lanes=Lanes(same_color=224, same_four=24),
-        graphic_lanes=Lanes(same_color=88, same_four=32),
+        match_depth=MatchDepth(same_color=224, same_four=24),
+        graphic_match_depth=MatchDepth(same_color=88, same_four=32),
         search=SearchBudget(5, tolerance=0.15, sample_pixels=120_000, exhaustive=True),
-        coder=CoderEffort(10, 12, deflate_by_size=False, webp_method=5, webp_effort=90),
+        coder=CoderEffort(
+            10, 12, deflate_by_size=False, webp_method=5, webp_effort=90, lossy_webp_method=6, avif_speed=6
+        ),
     ),
 }

@@ -24,12 +24,12 @@ class Cancelled(BaseException):
     """The run that this work belongs to was stopped."""
 
 
-class TooLarge(BaseException):
+class NeedsSharedCores(BaseException):
     """The image belongs where there are cores to share, and memory is counted."""
 
 
 class Cores:
-    """The cores that one run may keep busy. With `most_pixels`, a larger image raises `TooLarge` before decoding."""
+    """The cores that one run may keep busy. With `most_pixels`, a larger image raises `NeedsSharedCores`."""
 
     def __init__(self, count: int | None = None, most_pixels: int | None = None) -> None:
         self.count = count or usable_cores()
@@ -45,45 +45,47 @@ class Cores:
         if _current.get():
             yield
             return
-        seat = _Seat(self)
+        claim = _Claim(self)
         with self.idle:
-            token = _current.set(seat)
+            token = _current.set(claim)
             try:
                 yield
             finally:
                 _current.reset(token)
                 with self.room:
-                    self.pixels -= seat.pixels
+                    self.pixels -= claim.pixels
                     self.room.notify_all()
 
 
-class _Seat:
+class _Claim:
+    """What one piece of work holds of its run: a core, and room for its pixels."""
+
     def __init__(self, cores: Cores) -> None:
         self.cores = cores
         self.pixels = 0
 
 
-_current: ContextVar[_Seat | None] = ContextVar("seat", default=None)
+_current: ContextVar[_Claim | None] = ContextVar("claim", default=None)
 
 
 def check_cancelled() -> None:
-    if (seat := _current.get()) and seat.cores.cancelled:
+    if (claim := _current.get()) and claim.cores.cancelled:
         raise Cancelled
 
 
 def reserve(pixels: int) -> None:
     """Wait for room to decode the first image of the current work. Its core helps the others meanwhile."""
-    seat = _current.get()
-    if seat is None or seat.pixels:
+    claim = _current.get()
+    if claim is None or claim.pixels:
         return
-    cores = seat.cores
+    cores = claim.cores
     if cores.most_pixels and pixels > cores.most_pixels:
-        raise TooLarge
+        raise NeedsSharedCores
     cores.idle.release()
     with cores.room:
         cores.room.wait_for(lambda: not cores.pixels or cores.pixels + pixels <= PIXELS_IN_FLIGHT)
         cores.pixels += pixels
-        seat.pixels = pixels
+        claim.pixels = pixels
     cores.idle.acquire()
     check_cancelled()
 
@@ -98,10 +100,10 @@ def bands(shape: tuple[int, ...], pixels: int = BAND_PIXELS, min_rows: int = 1) 
 def each(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
     """Return `work(piece)` for all pieces, in order, helped by whichever cores of the run are idle."""
     check_cancelled()
-    seat = _current.get()
-    if seat is None or len(pieces) == 1:
+    claim = _current.get()
+    if claim is None or len(pieces) == 1:
         return [work(piece) for piece in pieces]
-    cores = seat.cores
+    cores = claim.cores
     waiting = iter(range(len(pieces)))
     results: dict[int, Result] = {}
     failures: list[BaseException] = []

@@ -130,3 +130,19 @@ def test_a_failing_chown_is_no_obstacle_where_the_owner_stays(command, monkeypat
     put("a.png", photo())
     monkeypatch.setattr(os, "chown", refuse)
     assert reports(command, "a.png", "--in-place")["a.png"]["status"] == "written"
+
+
+@pytest.mark.parametrize("kind", ["depth map", "labels", "second picture", "inks"])
+def test_resizing_in_place_takes_nothing_but_size(command, here, kind):
+    picture = Image.fromarray(photo(60, 40))
+    data = {
+        "depth map": encoded(Image.fromarray(np.arange(2400, dtype=np.uint16).reshape(40, 60) * 27)),
+        "labels": encoded(np.arange(3, dtype=np.uint8).repeat(800).reshape(40, 60) * 10),
+        "second picture": encoded(picture, "MPO", save_all=True, append_images=[picture]),
+        "inks": encoded(picture.convert("CMYK"), "JPEG"),
+    }[kind]
+    path = here / ("a.png" if kind in ("depth map", "labels") else "a.jpg")
+    path.write_bytes(data)
+    status, _, errors = command(path.name, "--in-place", "--resize", 30)
+    assert status == 1 and "--recompress" in errors and path.read_bytes() == data
+    assert command(path.name, "--in-place", "--resize", 30, "--recompress")[0] == 0 and Image.open(path).width == 30

@@ -36,6 +36,9 @@ def read(text, extension=".csv"):
         ("310\tRed\tFF0000\n666\tDeep Sea\t0080AB", ["310 Red", "666 Deep Sea"]),
         ("310 Red FF0000\n666 Deep Sea 0080AB", ["310 Red", "666 Deep Sea"]),
         ("#310,Red,FF0000\n#666,Sea,0080AB", ["#310 Red", "#666 Sea"]),
+        ("Code,Name,Hex\n#310,Red,#ff0000\n#ECRU,Sea,#0080ab", ["#310 Red", "#ECRU Sea"]),
+        ("hex,name\n#ff0000,#123456\n#0080ab,sea", ["#123456", "sea"]),
+        ('hex,name\n#ff0000,"a, b"\n#0080ab,"x\ny"', ["a, b", "x y"]),
         ("#P17,ff0000\n#REF!,0080ab", ["#P17", "#REF!"]),
         (";Red;ff0000\n;Sea;0080ab", ["Red", "Sea"]),
         ("A01,255,0,0\nB12,0,128,171", ["A01", "B12"]),
@@ -58,6 +61,12 @@ def read(text, extension=".csv"):
 def test_a_table_gives_its_colors_and_names(extension, text, names):
     palette = read(text, extension)
     assert (palette.hex, palette.names) == (SEA, names)
+
+
+@pytest.mark.parametrize("text", ["hex,alpha\n#ff0000,0\n#0000ff,255", "R,G,B,Opacity\n255,0,0,50\n0,0,255,100"])
+def test_alphas_on_an_unclear_scale_are_refused(text):
+    with pytest.raises(ColorquantError, match="rrggbbaa"):
+        read(text)
 
 
 def test_short_colors_are_no_comments():

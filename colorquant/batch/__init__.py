@@ -1,1 +1,1 @@
-"""Files and folders: plan the outputs, run the tasks, and tell what became of each."""
+"""RunFiles and folders: plan the outputs, run the tasks, and tell what became of each."""

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from colorquant import atomic, threads
-from colorquant.batch.entries import Entry, digest
+from colorquant.batch.entries import RecordEntry, digest
 from colorquant.batch.walking import STREAM
 from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.encoding import valid_marker
@@ -39,15 +39,15 @@ class _Overtaken(Exception):
     """Someone else wrote the file after it was looked at."""
 
 
-class Registration(NamedTuple):
+class RecordUpdate(NamedTuple):
     """An output's part in a record."""
 
     record_folder: str
-    entry: Entry
-    earlier: tuple[Entry, ...]
+    entry: RecordEntry
+    earlier: tuple[RecordEntry, ...]
 
 
-class Files(NamedTuple):
+class RunFiles(NamedTuple):
     """The file system as one run sees it, from any machine."""
 
     options: Options
@@ -56,7 +56,7 @@ class Files(NamedTuple):
     began: float
 
     @classmethod
-    def here(cls, options: Options) -> "Files":
+    def here(cls, options: Options) -> "RunFiles":
         return cls(options, os.getcwd(), os.urandom(6).hex(), time.time())
 
     def _at(self, path: str) -> str:
@@ -102,7 +102,7 @@ class Files(NamedTuple):
                 raise Spared(_ANOTHERS) from None
         return "written"
 
-    def deliver(self, data: bytes, path: str, source: str | None, registration: Registration | None = None) -> Delivery:
+    def deliver(self, data: bytes, path: str, source: str | None, update: RecordUpdate | None = None) -> Delivery:
         """Write what was made from the image `source`. Without one, any other file in the way needs `force`."""
         with _writing(path):
             if path == STREAM:
@@ -112,41 +112,41 @@ class Files(NamedTuple):
                 return "written"
             for _ in range(_ATTEMPTS):
                 with suppress(_Overtaken):
-                    return self._deliver(data, path, source, registration)
+                    return self._deliver(data, path, source, update)
         raise ColorquantError(f"cannot write {path}: something else keeps writing it")
 
-    def _deliver(self, data: bytes, path: str, source: str | None, registration: Registration | None) -> Delivery:
+    def _deliver(self, data: bytes, path: str, source: str | None, update: RecordUpdate | None) -> Delivery:
         target = self._at(path)
         seen = atomic.status_of(target)
         in_the_way = seen is not None and stat.S_ISREG(seen.st_mode)
         if seen and in_the_way:
             old = self.read(path)
             if old == data:
-                if registration and not self.options.dry_run:
-                    with self._committing(target, seen, registration):
+                if update and not self.options.dry_run:
+                    with self._committing(target, seen, update):
                         pass
                 return "unchanged"
             if source not in (None, STREAM) and _is_same_file(self._at(source), seen):
                 raise ColorquantError(f"{path} is the input, and only `in_place` replaces that")
-            if not self.options.force and (objection := self._objection(old, seen, source, registration)):
+            if not self.options.force and (objection := self._objection(old, seen, source, update)):
                 raise ColorquantError(f"{path} {objection}; `force` replaces it")
         origin = None if source in (None, STREAM) else atomic.status_of(self._at(source))
         if origin and not stat.S_ISREG(origin.st_mode):
             origin = None
-        self._write(data, target, seen, origin, registration)
+        self._write(data, target, seen, origin, update)
         return "replaced" if in_the_way else "written"
 
     def _objection(
-        self, old: bytes, seen: os.stat_result, source: str | None, registration: Registration | None
+        self, old: bytes, seen: os.stat_result, source: str | None, update: RecordUpdate | None
     ) -> str | None:
         """Why a file in the way may not be replaced. The record decides, and without one the marker."""
         if source is None:
             return "exists"
         edited = False
-        if registration:
-            new, entries = registration.entry, registration.earlier
+        if update:
+            new, entries = update.entry, update.earlier
             if seen.st_mtime > self.began - _COARSEST_FILE_CLOCK:  # perhaps another run's, unknown when this began
-                entries += tuple(self._record(registration).entries_named(new.name))
+                entries += tuple(self._record(update).entries_named(new.name))
             old_digest = digest(old)
             if sources := [entry.source for entry in entries if entry.output == old_digest]:
                 return None if sources[-1] == new.source else "exists and was made from another source"
@@ -166,7 +166,7 @@ class Files(NamedTuple):
         target: str,
         seen: os.stat_result | None,
         origin: os.stat_result | None = None,
-        registration: Registration | None = None,
+        update: RecordUpdate | None = None,
         require_owner: bool = False,
     ) -> None:
         threads.check_cancelled()
@@ -176,24 +176,22 @@ class Files(NamedTuple):
         if seen is None and not os.path.isdir(folder := os.path.dirname(target)):
             _nearest_folder(target)
             os.makedirs(folder, exist_ok=True)
-        commit = partial(self._committing, target, seen, registration)
+        commit = partial(self._committing, target, seen, update)
         atomic.write(target, data, self.token, source=origin, require_owner=require_owner, commit=commit)
 
     @contextmanager
-    def _committing(
-        self, target: str, seen: os.stat_result | None, registration: Registration | None
-    ) -> Iterator[None]:
-        with self._record(registration).journal() if registration else nullcontext() as journal:
+    def _committing(self, target: str, seen: os.stat_result | None, update: RecordUpdate | None) -> Iterator[None]:
+        with self._record(update).locked() if update else nullcontext() as locked:
             if _version(atomic.status_of(target)) != _version(seen):
                 raise _Overtaken
-            if journal and registration:
-                journal.add(registration.entry)
+            if locked and update:
+                locked.add(update.entry)
             yield
 
-    def _record(self, registration: Registration) -> "Record":
+    def _record(self, update: RecordUpdate) -> "Record":
         from colorquant.batch.record import Record
 
-        return Record(self._at(registration.record_folder))
+        return Record(self._at(update.record_folder))
 
 
 def _version(status: os.stat_result | None) -> tuple[int, ...] | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from colorquant.paths import with_slashes
 
 
-class Entry(NamedTuple):
+class RecordEntry(NamedTuple):
     name: str  # of the output, from the record's folder
     # Digests:
     output: str  # of its bytes
@@ -24,13 +24,13 @@ class Entry(NamedTuple):
 
 
 class Provenance(NamedTuple):
-    """What a worker needs to write the entries of one task. The digests are those of an `Entry`."""
+    """What a worker needs to write the entries of one task. The digests are those of an `RecordEntry`."""
 
     record_folder: str
     folder: str
     source: str
     recipe: str
-    earlier: tuple[Entry, ...]  # under the names of the task's outputs, when the run began
+    earlier: tuple[RecordEntry, ...]  # under the names of the task's outputs, when the run began
 
 
 def entry_name(output: str, record_folder: str) -> str:

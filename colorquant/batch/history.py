@@ -5,7 +5,7 @@ import os
 import unicodedata
 
 from colorquant import __version__
-from colorquant.batch.entries import Entry, Provenance, digest, entry_name, file_digest
+from colorquant.batch.entries import Provenance, RecordEntry, digest, entry_name, file_digest
 from colorquant.batch.naming import Task, output_paths
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import Plan
@@ -32,9 +32,11 @@ def _recipe(options: Options, tasks: list[Task]) -> str:
 
 
 class History:
+    """What the records of a run's output folders say about its tasks."""
+
     def __init__(self, plan: Plan, options: Options) -> None:
         self._plan, self._options = plan, options
-        self._entries: dict[str, dict[str, list[Entry]]] = {}  # by the record's folder, and then by folded name
+        self._entries: dict[str, dict[str, list[RecordEntry]]] = {}  # by the record's folder, and then by folded name
         self._untidy: set[str] = set()
         self._relative_folders: dict[tuple[str, str], tuple[str, str]] = {}
         for folder in plan.record_folders():
@@ -66,7 +68,7 @@ class History:
             return None
         folder, name = os.path.split(task.input)
         relative, folder_digest = self._relative(folder, home)
-        earlier: list[Entry] = []
+        earlier: list[RecordEntry] = []
         for path in output_paths(task, self._options):
             earlier += self._entries[home].get(folded(entry_name(path, home)), ())
         source = _path_digest(f"{relative}/{name}")
@@ -83,7 +85,7 @@ class History:
         # An estimator can hold any state, so nothing tells that it is the same one.
         if not entries or not isinstance(self._options.method, str) or not (content := file_digest(task.input)):
             return None
-        intact: dict[str, tuple[Entry, int]] = {}
+        intact: dict[str, tuple[RecordEntry, int]] = {}
         paths = output_paths(task, self._options)
         for path in paths:
             name, actual = entry_name(path, task.record_folder), file_digest(path)
@@ -123,7 +125,7 @@ class History:
             Record(folder).tidy()
 
 
-def _reason(entry: Entry) -> KeepReason | None:
+def _reason(entry: RecordEntry) -> KeepReason | None:
     if not entry.kept:
         return None
     reason = KeepReason(entry.kept[1])

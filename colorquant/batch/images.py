@@ -53,12 +53,12 @@ class Run:
                 history.tidy(remaining)
 
     def _perform(self, remaining: list[Task], runner: Runner) -> Generator[Outcome | Failure, None, None]:
-        from colorquant.batch.delivery import Files
+        from colorquant.batch.delivery import RunFiles
         from colorquant.batch.job import Job
         from colorquant.settings import settings_for
 
         options, history = self._options, self._history
-        job = Job(options, settings_for(options), Files.here(options))
+        job = Job(options, settings_for(options), RunFiles.here(options))
         if options.shared_palette and len(self._tasks) > 1:
             job = job._replace(shared=_shared_palette(self._tasks, job, runner))
         calls = ((task, history.provenance(task) if history else None) for task in remaining)
@@ -68,9 +68,11 @@ class Run:
 def _shared_palette(tasks: list[Task], job: "Job", runner: Runner) -> "PaletteFit | None":
     """A file that cannot be read is reported when its turn comes to be written."""
     from colorquant import pipeline
-    from colorquant.cluster.stats import Turn, merged_if_any
+    from colorquant.cluster.stats import PlaceInSet, merged_if_any
 
-    calls = ((task, Turn(number, len(tasks))) for number, task in enumerate(tasks) if not (task.failure or task.spared))
+    calls = (
+        (task, PlaceInSet(number, len(tasks))) for number, task in enumerate(tasks) if not (task.failure or task.spared)
+    )
     results = runner.map(job.measure, calls, len(tasks), large_results=True)
     stats = merged_if_any(result for result in results if not isinstance(result, Failure))
     with threads.Cores(runner.jobs).working():

@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from colorquant import pipeline
-from colorquant.batch.delivery import Delivery, Files, Registration, Spared
-from colorquant.batch.entries import Entry, Provenance, digest, entry_name
+from colorquant.batch.delivery import Delivery, RecordUpdate, RunFiles, Spared
+from colorquant.batch.entries import Provenance, RecordEntry, digest, entry_name
 from colorquant.batch.naming import Task, plot_paths
 from colorquant.batch.outcome import Outcome, summary_of
 from colorquant.cluster.fit import PaletteFit
-from colorquant.cluster.stats import ImageStats, Turn
+from colorquant.cluster.stats import ImageStats, PlaceInSet
 from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.decoding import decode
 from colorquant.codecs.formats import PNG, default_output, sniff
@@ -34,12 +34,12 @@ class Job(NamedTuple):
 
     options: Options
     settings: Settings
-    files: Files
+    files: RunFiles
     shared: PaletteFit | None = None
 
-    def measure(self, task: Task, turn: Turn) -> ImageStats:
+    def measure(self, task: Task, place: PlaceInSet) -> ImageStats:
         source = decode(self.files.read(task.input), self.settings.decode, task.input)
-        return pipeline.measure(pipeline.prepare(source, self.settings, task.format or PNG), self.settings, turn)
+        return pipeline.measure(pipeline.prepare(source, self.settings, task.format or PNG), self.settings, place)
 
     def perform(self, task: Task, provenance: Provenance | None) -> Outcome:
         if task.failure:
@@ -119,7 +119,7 @@ class Job(NamedTuple):
         assert outcome.output
         delivery: Delivery
         if input.original is None:
-            delivery = self.files.deliver(data, outcome.output, outcome.input, _registration(input, data, outcome))
+            delivery = self.files.deliver(data, outcome.output, outcome.input, _record_update(input, data, outcome))
         else:
             delivery = self.files.replace_input(data, outcome.output, input.original)
         status = "unchanged" if delivery == "unchanged" and outcome.status == "written" else outcome.status
@@ -128,11 +128,11 @@ class Job(NamedTuple):
         )
 
 
-def _registration(input: _Input, data: bytes, outcome: Outcome) -> Registration | None:
+def _record_update(input: _Input, data: bytes, outcome: Outcome) -> RecordUpdate | None:
     provenance = input.provenance
     if provenance is None or outcome.output is None:
         return None
-    entry = Entry(
+    entry = RecordEntry(
         name=entry_name(outcome.output, provenance.record_folder),
         output=digest(data),
         folder=provenance.folder,
@@ -144,4 +144,4 @@ def _registration(input: _Input, data: bytes, outcome: Outcome) -> Registration 
         kept=(summary_of(outcome.message), outcome.message) if outcome.message else (),
         warnings=outcome.warnings,
     )
-    return Registration(provenance.record_folder, entry, provenance.earlier)
+    return RecordUpdate(provenance.record_folder, entry, provenance.earlier)

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from colorquant import extraction
-from colorquant.batch.delivery import Files
+from colorquant.batch.delivery import RunFiles
 from colorquant.batch.runner import Failure, Runner
 from colorquant.batch.walking import Found
 from colorquant.cluster.stats import ImageStats, merged_if_any
@@ -26,7 +26,7 @@ class Extracted(NamedTuple):
 class PaletteJob(NamedTuple):
     settings: Settings
     selection: extraction.Selection
-    files: Files
+    files: RunFiles
 
     def measure(self, found: Found) -> tuple[ImageStats, list[str]]:
         if found.failure:

@@ -108,10 +108,10 @@ def _without_earlier_outputs(tasks: list[Task], options: Options, identities: _I
 
 
 def _is_made_from(output: str, task: Task, options: Options) -> bool:
-    from colorquant.batch.delivery import Files
+    from colorquant.batch.delivery import RunFiles
     from colorquant.codecs.encoding import claimed_marker
 
-    files = Files.here(options)
+    files = RunFiles.here(options)
     try:
         data = files.read(output)
         claim = claimed_marker(data)

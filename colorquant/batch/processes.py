@@ -146,7 +146,7 @@ def _serve(
             for call in connection.recv():
                 try:
                     connection.send(attempt(cores, work, *call))
-                except threads.TooLarge:
+                except threads.NeedsSharedCores:
                     connection.send(_HandedBack)
     os._exit(0)
 

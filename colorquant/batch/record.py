@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
-from colorquant.batch.entries import Entry, file_digest
+from colorquant.batch.entries import RecordEntry, file_digest
 from colorquant.batch.locking import locked
 from colorquant.batch.walking import RECORD_NAME
 from colorquant.paths import with_slashes
@@ -19,22 +19,22 @@ from colorquant.paths import with_slashes
 HEADER = b"colorquant record 1"
 
 
-def _line(entry: Entry) -> bytes:
+def _line(entry: RecordEntry) -> bytes:
     text = json.dumps(entry, separators=(",", ":")).encode()
     return b"%08x %s\n" % (zlib.crc32(text), text)
 
 
-def serialized(entries: Iterable[Entry]) -> bytes:
+def serialized(entries: Iterable[RecordEntry]) -> bytes:
     return HEADER + b"\n" + b"".join(map(_line, entries))
 
 
-def parse(data: bytes) -> list[Entry]:
+def parse(data: bytes) -> list[RecordEntry]:
     """The entries, oldest first. A damaged line is left out, and under another header all are."""
     header, *lines = data.splitlines() or [b""]
     return list(filter(None, map(_entry, lines))) if header == HEADER else []
 
 
-def _entry(line: bytes) -> Entry | None:
+def _entry(line: bytes) -> RecordEntry | None:
     checksum, _, text = line.partition(b" ")
     if checksum != b"%08x" % zlib.crc32(text):
         return None
@@ -50,7 +50,7 @@ def _entry(line: bytes) -> Entry | None:
             and len(kept) in (0, 2)
             and all(isinstance(words, str) for words in kept + warnings)
         ):
-            return Entry._make([*fields[:-2], tuple(kept), tuple(warnings)])
+            return RecordEntry._make([*fields[:-2], tuple(kept), tuple(warnings)])
     return None
 
 
@@ -83,19 +83,19 @@ class Record(NamedTuple):
         except OSError:
             return b""
 
-    def entries_named(self, name: str) -> list[Entry]:
+    def entries_named(self, name: str) -> list[RecordEntry]:
         start = b" [" + json.dumps(name).encode()
         header, *lines = self.read().splitlines() or [b""]
         return parse(b"\n".join([header, *(line for line in lines if start in line)]))
 
     @contextmanager
-    def journal(self) -> Iterator["Journal | None"]:
+    def locked(self) -> Iterator["LockedRecord | None"]:
         """Keep every other writer of this folder waiting."""
         with ExitStack() as stack:
-            journal = None
+            held = None
             with suppress(OSError):
-                journal = Journal(stack.enter_context(locked(self.path, writing=True)))
-            yield journal
+                held = LockedRecord(stack.enter_context(locked(self.path, writing=True)))
+            yield held
 
     def tidy(self) -> None:
         """Leave one entry for each output that exists, sorted, so that the order of the work leaves no trace."""
@@ -112,8 +112,8 @@ class Record(NamedTuple):
                 file.write(new)
                 file.truncate()
 
-    def _current(self, entries: list[Entry]) -> Iterator[Entry]:
-        by_name: dict[str, list[Entry]] = {}
+    def _current(self, entries: list[RecordEntry]) -> Iterator[RecordEntry]:
+        by_name: dict[str, list[RecordEntry]] = {}
         for entry in entries:
             by_name.setdefault(entry.name, []).append(entry)
         for name, versions in sorted(by_name.items()):
@@ -124,10 +124,10 @@ class Record(NamedTuple):
                 yield versions[-1]
 
 
-class Journal(NamedTuple):
+class LockedRecord(NamedTuple):
     file: BinaryIO
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: RecordEntry) -> None:
         with suppress(OSError):
             if self.file.readline(len(HEADER) + 2).rstrip(b"\r\n") != HEADER:
                 self.file.seek(0)

@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from colorquant import extraction
-from colorquant.batch.delivery import Files
+from colorquant.batch.delivery import RunFiles
 from colorquant.batch.palettes import PaletteJob, each_palette, shared_palette
 from colorquant.batch.runner import Runner
 from colorquant.batch.walking import STREAM, Found, Walk, as_paths
@@ -35,7 +35,7 @@ def command(given: dict[str, Any]) -> int:
     founds = list(Walk(paths, exclude=parse_options({"exclude": given["exclude"]}).exclude))
     if output is not None:
         _check_output(output, founds, options.shared_palette)
-    files = Files.here(parse_options({"force": given["force"]}))
+    files = RunFiles.here(parse_options({"force": given["force"]}))
     job = PaletteJob(settings_for(options), extraction.Selection(options.ignore_background), files)
     runner = Runner(options.jobs)
     if options.shared_palette:

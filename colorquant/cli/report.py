@@ -19,7 +19,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _sizes(before: int, after: int) -> str:
-    return f"{size_text(before)} -> {size_text(after)} ({round(100 * (after - before) / max(before, 1)):+d}%)"
+    return f"{size_text(before)} -> {size_text(after)} ({(after - before) / max(before, 1):+.0%})"
 
 
 def _line(outcome: Outcome) -> str:
@@ -129,7 +129,7 @@ class Report:
             say(self._total(orphans), self._out)
         elif is_terminal(self._out) and not (options.compressing or options.plots or self.failed):
             say("Add --plots to see the colors before and after.", self._out)
-        if options.dry_run and is_terminal(sys.stderr):
+        if options.dry_run:
             complain(message="nothing was written, because of `dry_run`")
 
     def _kept_lines(self, summary: str, count: int) -> list[str]:

@@ -23,14 +23,14 @@ class ImageStats(NamedTuple):
     tiny: bool  # all of icon size, where the eye and the score both mind color noise far more
 
 
-class Turn(NamedTuple):
+class PlaceInSet(NamedTuple):
     """Which of how many images this is, when they share a palette. The more there are, the less is kept of each."""
 
     number: int = 0
     total: int = 1
 
 
-ALONE = Turn()
+ALONE = PlaceInSet()
 Weigher = Callable[[PackedRGBA], Bytes]  # how much each pixel of a frame counts, up to 255
 
 
@@ -41,7 +41,7 @@ def analyze(
     *,
     spatial: bool = True,
     thumbnail_pixels: int = 0,
-    turn: Turn = ALONE,
+    place: PlaceInSet = ALONE,
     weigh: Weigher | None = None,
 ) -> ImageStats:
     """Sample the frames of one image. `spatial` says whether a pixel's neighbors mean anything."""
@@ -49,12 +49,12 @@ def analyze(
     colors = settings.colors if isinstance(settings.colors, int) else _TYPICAL_COLORS
     sample_size = max(base + per_color * colors, settings.sample or 0) // min(frame_count, _MOST_PARTS)
     masking = MASKING if settings.perceptual and spatial else 0
-    all_frames = turn.total * frame_count
+    all_frames = place.total * frame_count
     area = max(thumbnail_pixels // all_frames, _LEAST_THUMBNAIL)
     thumbnail_step = math.ceil(all_frames * area / (thumbnail_pixels + area))
 
     def each_frame() -> Iterator[ImageStats]:
-        for number, pixels in enumerate(frames, turn.number * frame_count):
+        for number, pixels in enumerate(frames, place.number * frame_count):
             thumbnails = [_thinned(pixels, area)] if thumbnail_pixels and number % thumbnail_step == 0 else []
             histogram = count_colors(pixels, sample_size, settings.seed, masking, weigh(pixels) if weigh else None)
             yield ImageStats(histogram, thumbnails, min(pixels.shape) < _TINY_SIDE)

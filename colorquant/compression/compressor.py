@@ -47,9 +47,11 @@ def compress_source(
     check_output(format, compressing=True, indexed=goal.needs_palette)
     own = source.info.format or format
     marker = valid_marker(file, settings.decode, source) if file else None
-    shape = source.shape
-    source = resized(_in_own_colors(source, format, settings), settings.resize)
+    whole = _in_own_colors(source, format, settings)
+    source, shape = resized(whole, settings.resize), whole.shape
     if source.shape != shape:
+        if settings.encode.in_place and (reason := policy.reason_not_to_shrink(whole, format, goal)):
+            raise ColorquantError(reason)
         source = replace(source, info=source.info.resampled())
     if asked not in (None, own) or source.shape != shape:
         file = None

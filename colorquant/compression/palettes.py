@@ -52,7 +52,6 @@ class Palettes:
 
         self._most = max_colors or MAX_COLORS
         distinct = len(histogram) + bool(histogram.transparent)
-        self.original_within_ceiling = max_colors is None or (histogram.exact and distinct <= max_colors)
         # An animation needs one index for "unchanged", unless it has a transparent one.
         if source.timing and not histogram.transparent and distinct > self._most == MAX_COLORS:
             self._most -= 1
@@ -71,8 +70,10 @@ class Palettes:
                 fit.color_map if fit.color_map.space is self._space else NearestColorMap(fit.colors, self._space)
             )
             preset = self._settings.preset
-            lanes, feedback = (preset.lanes, 1) if self.photo else (preset.graphic_lanes, _GRAPHIC_FEEDBACK)
-            self._latest = {count: Fitted(fit, RateDistortionRemapper(color_map, fit.flats, lanes, feedback))}
+            match_depth, feedback = (
+                (preset.match_depth, 1) if self.photo else (preset.graphic_match_depth, _GRAPHIC_FEEDBACK)
+            )
+            self._latest = {count: Fitted(fit, RateDistortionRemapper(color_map, fit.flats, match_depth, feedback))}
         return self._latest[count]
 
     def _affordable(self, rd_lambda: float) -> int:

@@ -43,16 +43,40 @@ def reason_to_spare(
         return KeepReason.of(_WOULD_LOSE, "it is an animation, which `format` webp can compress")
     if goal.recompress:
         return None
-    treasure = info.stranded if in_place else None
-    if not goal.exact:
-        treasure = treasure or content.unseen_content(source)
-        if in_place and (info.deep or info.clipped) and not info.blocks:
-            treasure = treasure or ("more than 8 bits a sample" if info.deep else "colors outside sRGB")
-    if treasure:
-        return KeepReason.of(_WOULD_LOSE, f"it has {treasure}; `recompress` does it anyway")
+    if treasure := _at_stake(source, goal.exact, in_place):
+        return _would_lose(treasure)
     if spoiled and goal.fits(len(file)) and not has_more_colors(source, goal.max_colors):
         return ALREADY_COMPRESSED
     return None
+
+
+def reason_not_to_shrink(source: Source, format: Format, goal: Goal) -> KeepReason | None:
+    """In place, where resizing would take more from the only copy than its size."""
+    treasure = _at_stake(source, exact=False, in_place=True)
+    if source.info.pages > 1:
+        treasure = f"{source.info.pages} images"
+    elif content.is_nine_patch(source) or content.is_label_map(source):
+        treasure = "values that look like data, which `resize` would blend"
+    elif has_rare_coding(source, format):
+        treasure = "a coding that is not written, such as CMYK"
+    return _would_lose(treasure) if treasure and not goal.recompress else None
+
+
+def _at_stake(source: Source, exact: bool, in_place: bool) -> str | None:
+    info = source.info
+    if in_place and info.stranded:
+        return info.stranded
+    if exact:
+        return None
+    if unseen := content.unseen_content(source):
+        return unseen
+    if in_place and (info.deep or info.clipped) and not info.blocks:
+        return "more than 8 bits a sample" if info.deep else "colors outside sRGB"
+    return None
+
+
+def _would_lose(treasure: str) -> KeepReason:
+    return KeepReason.of(_WOULD_LOSE, f"it has {treasure}; `recompress` does it anyway")
 
 
 def is_data(source: Source, goal: Goal) -> bool:

@@ -12,12 +12,12 @@ import numpy as np
 
 from colorquant import threads
 from colorquant.arrays import Box, Bytes, Floats, PackedRGBA
-from colorquant.codecs.gif.writer import Patch, lzw_buffer
+from colorquant.codecs.gif.writer import GifPatch, lzw_buffer
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo, lzw
 from colorquant.remap.importance import ImportanceMap, column_spans, held_colors, widened
-from colorquant.remap.settings import Lanes
+from colorquant.remap.settings import MatchDepth
 
 # The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
 # and bands in smooth areas, or speckle in a shadow, so without this the search would spend its error there.
@@ -68,8 +68,10 @@ def bit_worth(rd_lambda: float) -> float:
 class RateDistortionRemapper:
     """Remaps pictures to one palette for a coder that copies earlier runs, as deflate does."""
 
-    def __init__(self, color_map: NearestColorMap, flats: PackedRGBA, lanes: Lanes, feedback: float = 1) -> None:
-        self.color_map, self._lanes = color_map, lanes
+    def __init__(
+        self, color_map: NearestColorMap, flats: PackedRGBA, match_depth: MatchDepth, feedback: float = 1
+    ) -> None:
+        self.color_map, self._match_depth = color_map, match_depth
         self._held = held_colors(flats, color_map)
         self._feedback = {name: share * feedback for name, share in _FEEDBACK.items()}
 
@@ -95,7 +97,7 @@ class RateDistortionRemapper:
             chosen = np.empty_like(nearest)
             lz77_rdo.choose(
                 pixels, color_map.space.table, weights, nearest, color_map.tables, color_map.points,
-                bit_worth(rd_lambda), bits, self._feedback, *self._lanes, chosen,
+                bit_worth(rd_lambda), bits, self._feedback, *self._match_depth, chosen,
             )  # fmt: skip
             indices[box] = chosen
 
@@ -124,7 +126,7 @@ class LossyLzw:
     color_map: NearestColorMap
     rd_lambda: float
 
-    def __call__(self, patch: Patch) -> bytes:
+    def __call__(self, patch: GifPatch) -> bytes:
         color_map = self.color_map
         terms = _LzwTerms(
             pixels=np.ascontiguousarray(self.importance.pixels[patch.box]),

@@ -26,7 +26,7 @@ class DitherSettings(NamedTuple):
         return self.refinement.thumbnail_pixels if self.pattern == "auto" and not self.given_palette else 0
 
 
-class Lanes(NamedTuple):
+class MatchDepth(NamedTuple):
     """How many earlier places the search for copies tries at each pixel."""
 
     same_color: int

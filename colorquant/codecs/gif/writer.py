@@ -19,7 +19,7 @@ _KEEP, _DISPOSE = 1, 2
 _NO_INDEX = -1
 
 
-class Patch(NamedTuple):
+class GifPatch(NamedTuple):
     """The part of a frame that goes into the file."""
 
     box: Box
@@ -30,16 +30,16 @@ class Patch(NamedTuple):
     bits: int
 
 
-LzwCoder = Callable[[Patch], bytes]
+LzwCoder = Callable[[GifPatch], bytes]
 Coder = TypeVar("Coder", bound=LzwCoder)
 
 
-def lossless_lzw(patch: Patch) -> bytes:
+def lossless_lzw(patch: GifPatch) -> bytes:
     out = lzw_buffer(patch)
     return out[: lzw.encode(patch.indices, patch.canvas, patch.see_through, patch.bits, out)].tobytes()
 
 
-def lzw_buffer(patch: Patch) -> Bytes:
+def lzw_buffer(patch: GifPatch) -> Bytes:
     return np.empty(2 * patch.indices.size + 8, np.uint8)
 
 
@@ -115,7 +115,7 @@ class GifWriter:
         if see_through == _NO_INDEX and not first and coder is lossless_lzw:
             see_through = _unused_index(indices)
         bits = max(2, self._table_bits)
-        codes = coder(Patch(box, indices, np.ascontiguousarray(self._canvas[box]), steady[box], see_through, bits))
+        codes = coder(GifPatch(box, indices, np.ascontiguousarray(self._canvas[box]), steady[box], see_through, bits))
 
         frame[box] = indices
         self._wanted, self._shown = wanted, frame

@@ -17,6 +17,7 @@ _MOST_ROWS, _MOST_CELLS, _LONGEST_LINE = MAX_ENTRIES + 64, 32 * MAX_ENTRIES, 1 <
 _COMMENT = re.compile(r"//|;|#(?![0-9a-f,;|\t\"])", re.IGNORECASE)
 _COMMENTED_HEADER = re.compile(r"#\s+((?:[a-z][\s,;]+){2,3}[a-z])", re.IGNORECASE)  # as in "# B G R"
 _EMPTY_FIRST_CELL = re.compile(r";(?:[^;]*;)*\s*(?:\"?#\w{3}|\"?[0-9a-f]{6}|\d+;\d)|;[^;\s]*;", re.IGNORECASE)
+_HASH_CODE = re.compile(r"#(?![0-9a-f]{6})\w*\d\w*$", re.IGNORECASE)
 _WORD_AFTER_HASH = re.compile(r"#([a-z]+)\b(.*)", re.IGNORECASE)
 _SPELLED_IN_HEX = {"ace", "add", "bad", "bed", "bee", "cab", "dab", "dad", "def", "fab", "fad", "fed", "fee"}
 _TRAILING_COMMENT = re.compile(r"\s(?:;|//|#\s)")
@@ -42,12 +43,13 @@ def split_rows(text: str) -> tuple[list[Row], bool]:
     lines = _lines(text)
     has_short_colors = any(re.match(r"\s*#(?=\w?\w?\d)[0-9a-fA-F]{3}\b", row.line) for row in lines)
     separator = _separator([row.line for row in lines if _may_be_a_row(row.line.strip())])
+    has_codes = any(_HASH_CODE.match(row.line.partition(separator or "\n")[0]) for row in lines)
     rows, size, remaining = [], 0, iter(lines)
     for row in remaining:
         line = row.line.strip()
         if letters := _COMMENTED_HEADER.fullmatch(line):
             row, line = row._replace(line=letters[1]), letters[1]
-        elif _is_comment(line) and not _only_starts_like_a_comment(line, separator):
+        elif _is_comment(line) and not _only_starts_like_a_comment(line, separator, has_codes):
             if has_short_colors and line[0] == "#" and line[1:].split(" ")[0].lower() in _SPELLED_IN_HEX:
                 raise row.refusal("this may be a color or a comment; write six digits, or a space after the #")
             continue
@@ -97,17 +99,18 @@ def _may_be_a_row(line: str) -> bool:
     return not _is_comment(line) or any(_only_starts_like_a_comment(line, mark) for mark in _SEPARATORS)
 
 
-def _only_starts_like_a_comment(line: str, separator: str | None) -> bool:
-    """Its first cell is empty, or holds a code such as #P17 or a spreadsheet's #REF!."""
+def _only_starts_like_a_comment(line: str, separator: str | None, has_codes: bool = False) -> bool:
+    """Its first cell is empty, or holds a code such as #P17, a spreadsheet's #REF!, or among such codes #ECRU."""
     if line[0] == ";":
         return separator == ";" and bool(_EMPTY_FIRST_CELL.match(line))
     first, cut, _ = line.partition(separator or "\n")
-    return bool(cut and re.fullmatch(r"#\S*[\d!?/]\S*", first[:40]))
+    return bool(cut and re.fullmatch(r"#\S+" if has_codes else r"#\S*[\d!?/]\S*", first[:40]))
 
 
 def _separator(lines: list[str]) -> str | None:
     """The one that most of the last lines have; the first ones may be titles."""
-    last = [_ENCLOSED.sub("", line.strip(" ")) for line in lines[len(lines) // 2 :]]
+    bare = _ENCLOSED.sub("", "\n".join(lines)).split("\n")  # a quoted cell can span lines
+    last = [line.strip(" ") for line in bare[len(bare) // 2 :]]
     found = Counter(mark for mark in _SEPARATORS for line in last if mark in line)
     return next((mark for mark, count in found.most_common(1) if 2 * count > len(last)), None)
 

@@ -17,7 +17,7 @@ _LEVEL_HEADINGS = [re.compile(rf"(s?rgba?)?({name[0]}|{name})(value|0255)?") for
 _OTHER_HEADING = re.compile(r".*(bgr|hs[lvb]|cmy|lch|xyz|sku).*|(cie|ok)?lab|id|no|number|article|item")
 
 
-class Layout(NamedTuple):
+class ColorColumns(NamedTuple):
     """One column with whole colors, or those of R, G, B and perhaps alpha. Negative ones count from the end."""
 
     columns: tuple[int, ...]
@@ -55,11 +55,11 @@ def headings(row: Row) -> list[str]:
     return [re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells[:_MOST_COLUMNS]]
 
 
-def labeled_layouts(header: Row, alpha_first: bool) -> list[Layout]:
+def labeled_layouts(header: Row, alpha_first: bool) -> list[ColorColumns]:
     """Those that a row names, if it is a header."""
     names = headings(header)
     layouts = [
-        Layout((column,), "argb" in name or (alpha_first and "rgba" not in name))
+        ColorColumns((column,), "argb" in name or (alpha_first and "rgba" not in name))
         for column, name in enumerate(names)
         if _COLOR_HEADING.fullmatch(name)
     ]
@@ -69,11 +69,11 @@ def labeled_layouts(header: Row, alpha_first: bool) -> list[Layout]:
         alpha = [
             at for at, name in enumerate(names) if name in ("alpha", "opacity") or (name == "a" and "l" not in names)
         ]
-        layouts.append(Layout((red[0], green[0], min(blue, key=lambda at: abs(at - green[0])), *alpha[:1])))
+        layouts.append(ColorColumns((red[0], green[0], min(blue, key=lambda at: abs(at - green[0])), *alpha[:1])))
     return layouts
 
 
-def is_ruled_out(layout: Layout, header: Row) -> bool:
+def is_ruled_out(layout: ColorColumns, header: Row) -> bool:
     """Whether a header calls these columns something else. Any three numbers could be H, S and L."""
     if len(layout.columns) > 1:
         return all(header.cell(column) for column in layout.columns)
@@ -81,18 +81,18 @@ def is_ruled_out(layout: Layout, header: Row) -> bool:
     return bool(_OTHER_HEADING.fullmatch(heading))
 
 
-def unlabeled_layouts(rows: list[Row], alpha_first: bool) -> list[Layout]:
+def unlabeled_layouts(rows: list[Row], alpha_first: bool) -> list[ColorColumns]:
     """Those that fit the most rows. Names of several words shift the cells, so both ends are counted from."""
-    votes: dict[Layout, int] = {}
+    votes: dict[ColorColumns, int] = {}
     for row in rows:
         for columns in _color_cells(row):
             for shift in (0, len(row.cells)):
-                layout = Layout(tuple(column - shift for column in columns), alpha_first)
+                layout = ColorColumns(tuple(column - shift for column in columns), alpha_first)
                 votes[layout] = votes.get(layout, 0) + 1
     most = max(votes.values(), default=0)
     layouts = sorted((layout for layout in votes if 2 * votes[layout] >= most), key=lambda layout: -votes[layout])
 
-    def any_cell(layout: Layout, pattern: str) -> bool:
+    def any_cell(layout: ColorColumns, pattern: str) -> bool:
         return any(re.fullmatch(pattern, row.cell(layout.columns[0]), re.I) and layout.color(row) for row in rows)
 
     # Catalog numbers look like colors too: 100234, #310, and bead codes such as A01.

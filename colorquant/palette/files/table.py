@@ -10,7 +10,7 @@ from colorquant.errors import ColorquantError
 from colorquant.palette.entry import Entry
 from colorquant.palette.files.cells import Row, split_rows, words
 from colorquant.palette.files.columns import (
-    Layout,
+    ColorColumns,
     color_in,
     headings,
     is_ruled_out,
@@ -114,7 +114,7 @@ def _is_typed_loosely(header: Row, body: list[Row]) -> bool:
     return _names_colors(header) and any(uneven)
 
 
-def _entries(rows: list[Row], layouts: list[Layout], header: Row | None) -> list[Entry]:
+def _entries(rows: list[Row], layouts: list[ColorColumns], header: Row | None) -> list[Entry]:
     """Every layout that reads all the rows must give the same colors."""
     readings = {layout: [layout.color(row) for row in rows] for layout in layouts}
     whole = {layout: [color for color in colors if color] for layout, colors in readings.items() if all(colors)}
@@ -134,22 +134,37 @@ def _entries(rows: list[Row], layouts: list[Layout], header: Row | None) -> list
             check_scale(whole[chosen])
         except ColorquantError as error:
             raise rows[0].refusal(str(error)) from None
-    measures = [column for column, name in enumerate(headings(header)) if name in _MEASURES] if header else []
+    names = headings(header) if header else []
+    _check_alphas(rows, names, layouts)
+    measures = [column for column, name in enumerate(names) if name in _MEASURES]
     unnamed = [*measures, *(column for layout in (layouts if header else whole) for column in layout.columns)]
-    return [Entry(color, _name(row, unnamed)) for row, color in zip(rows, whole[chosen], strict=True)]
+    return [Entry(color, _name(row, unnamed, "name" in names)) for row, color in zip(rows, whole[chosen], strict=True)]
 
 
-def _is_rival(layout: Layout, chosen: Layout, rows: list[Row], misses: int) -> bool:
+def _check_alphas(rows: list[Row], names: list[str], layouts: list[ColorColumns]) -> None:
+    """Refuse a column of alphas that would be passed over, or read on the wrong scale."""
+    for column, name in enumerate(names):
+        numbers = [float(cell) for row in rows if re.fullmatch(r"\d*\.?\d+", cell := row.cell(column).rstrip("%"))]
+        if name not in ("alpha", "opacity") or not numbers:
+            continue
+        if not any(column in layout.columns for layout in layouts):
+            if set(numbers) not in ({1}, {100}, {255}):
+                raise rows[0].refusal(f"beside hex, the scale of {name} is not known; write the colors as #rrggbbaa")
+        elif max(numbers) == 100:
+            raise rows[0].refusal(f"{name} may be in percent; write the colors as #rrggbbaa")
+
+
+def _is_rival(layout: ColorColumns, chosen: ColorColumns, rows: list[Row], misses: int) -> bool:
     """As opposed to the same columns counted from the other end, or ones that only fit here and there."""
     return (
         (layout.columns[0] < 0) == (chosen.columns[0] < 0) and misses <= max(1, len(rows) // 10) and misses < len(rows)
     )
 
 
-def _name(row: Row, unnamed: list[int]) -> str:
+def _name(row: Row, unnamed: list[int], labeled: bool) -> str:
     skipped = {column + len(row.cells) if column < 0 else column for column in unnamed}
     cells = [cell for column, cell in enumerate(row.cells) if cell and column not in skipped]
-    if any(re.fullmatch(r"#[0-9a-f]{6}", cell, re.I) for cell in cells):
+    if not labeled and any(re.fullmatch(r"#[0-9a-f]{6}", cell, re.I) for cell in cells):
         raise row.refusal("expected one color on the line")
     return re.sub(r"^(#\s|//)\s*", "", " ".join(cells))
 
