@@ -43,7 +43,16 @@ PRESETS = {
         match_depth=MatchDepth(same_color=4, same_four=4),
         graphic_match_depth=MatchDepth(same_color=4, same_four=4),
         search=SearchBudget(trials=1, tolerance=3.0, sample_pixels=40_000),
-        coder=CoderEffort(6, 7, deflate_by_size=False, try_filters=False, webp_method=1, webp_effort=20, avif_speed=9),
+        coder=CoderEffort(
+            6,
+            7,
+            deflate_by_size=False,
+            try_filters=False,
+            webp_method=1,
+            webp_effort=20,
+            photo_webp_effort=20,
+            avif_speed=9,
+        ),
     ),
     "normal": Preset(
         fit=FitBudget((24_000, 150), (4_000, 64), Schedule(10, 4e-3, swap_rounds=3)),
@@ -66,7 +75,14 @@ PRESETS = {
         graphic_match_depth=MatchDepth(same_color=88, same_four=32),
         search=SearchBudget(5, tolerance=0.15, sample_pixels=120_000, exhaustive=True),
         coder=CoderEffort(
-            10, 12, deflate_by_size=False, webp_method=5, webp_effort=90, lossy_webp_method=6, avif_speed=6
+            10,
+            12,
+            deflate_by_size=False,
+            webp_method=5,
+            webp_effort=90,
+            photo_webp_effort=90,
+            lossy_webp_method=6,
+            avif_speed=6,
         ),
     ),
 }

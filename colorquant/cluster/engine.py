@@ -22,7 +22,7 @@ _SWAP_OPTIMISM = 2.5
 _MASS, _SCATTER, _MEAN, _AXIS = 0, 1, slice(2, 6), slice(6, 10)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Clusters:
     """Weighted points and their centers, changed in place as the fit goes on."""
 

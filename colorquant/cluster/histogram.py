@@ -29,7 +29,7 @@ _BIN_MASKS = [
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Histogram:
     colors: PackedRGBA  # distinct, and none of them transparent
     amounts: Doubles  # for each color: its pixels, the same weighted by how visible errors are, those on slopes

@@ -10,7 +10,7 @@ import numpy as np
 from colorquant.codecs.formats import FORMATS, GIF, HEAD_BYTES, PNG, WEBP, Format, sniff
 from colorquant.codecs.rgba import from_array
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
-from colorquant.errors import ColorquantError, Unsupported
+from colorquant.errors import ColorquantError, Unsupported, UsageError
 from colorquant.paths import PathLike, path_text
 
 if TYPE_CHECKING:
@@ -66,6 +66,8 @@ def _from_memory(image: Any, settings: DecodeSettings) -> Source:
     if hasattr(image, "_as_source"):
         source: Source = image._as_source()
         return source
+    if isinstance(image, list | tuple) and image and _is_whole_image(image[0]):
+        raise UsageError("make a call for each image, or give extract_palette `shared_palette` for one palette")
     try:
         array = np.asarray(image)
     except ValueError:
@@ -75,6 +77,12 @@ def _from_memory(image: Any, settings: DecodeSettings) -> Source:
             f"an image is a path, bytes, a file, a Pillow image or an array, not {type(image).__name__}"
         )
     return from_array(array, settings)
+
+
+def _is_whole_image(item: object) -> bool:
+    """As opposed to a pixel or a row of them."""
+    is_file = isinstance(item, str | bytes | os.PathLike) or hasattr(item, "seek")  # Pillow's images seek too
+    return is_file or getattr(item, "ndim", 0) == 3
 
 
 def _from_pillow(image: Any, settings: DecodeSettings) -> Source:

@@ -36,8 +36,9 @@ class CoderEffort(NamedTuple):
     thorough_deflate: int = 10
     deflate_by_size: bool = True  # whether the thorough level gives way on huge pictures, and rises on shallow ones
     try_filters: bool = True  # PNG's row filters, on indices
-    webp_method: int = 3
+    webp_method: int = 4
     webp_effort: int = 60
+    photo_webp_effort: int = 25  # a longer search for repeats finds next to none in a photo
     lossy_webp_method: int = 4
     avif_speed: int = 8
 

@@ -17,7 +17,7 @@ MAX_FRAMES = 10_000
 MAX_CLIP_PIXELS = 2_000_000_000
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SourceInfo:
     """What a file holds besides its pixels."""
 
@@ -55,7 +55,7 @@ class SourceInfo:
         return f"it holds {self.stranded}, which was left out"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Picture:
     """A still image: upright, H×W, 0 wherever alpha is 0, and sRGB unless its metadata has a profile."""
 
@@ -73,7 +73,7 @@ class Picture:
         yield self.pixels
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Clip:
     """An animation. Each call of `frames` decodes it anew, one whole picture at a time."""
 

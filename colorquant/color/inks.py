@@ -26,7 +26,7 @@ _GRID = 33
 _CORNERS = np.array([corner for corner in product((0, 1), repeat=3) if 0 < sum(corner) < 3])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class InkTransform:
     inks: PackedRGBA
     table: Doubles  # sRGB values on a grid of blue, green and red

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from colorquant.compression.goal import Quality
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Candidate:
     """One result. Its file is made only when its size is asked for."""
 

@@ -19,7 +19,7 @@ from colorquant.compression.original import Original
 from colorquant.compression.palettes import Fitted, Palettes
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.importance import ImportanceMap
-from colorquant.remap.rate_distortion import LossyLzw, RateDistortionRemapper
+from colorquant.remap.rate_distortion import RateDistortionRemapper
 
 # One score for a whole picture hides local damage, the more so the more of the picture is flat or the smaller it is.
 # So λ is capped: so much for each point under 100.
@@ -93,6 +93,7 @@ class PaletteEncoder:
     def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float) -> Candidate:
         """LZW chooses the indices as it codes them, so here the file comes first and the scores from it."""
         from colorquant.codecs.gif.writer import GifWriter
+        from colorquant.remap.lossy_lzw import LossyLzw
 
         original, source, (fit, remapper) = self._original, self._original.source, fitted
         maps = (self._importance(remapper, pixels) for pixels in source.frames())

@@ -1,7 +1,6 @@
 """The pipeline cut short: an image's main colors, without mapping it."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -47,8 +46,6 @@ def read_extraction_options(given: Mapping[str, object]) -> Options:
 def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, options: Options) -> Palette:
     settings = settings_for(options)
     several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
-    if isinstance(image, list | tuple) and not options.shared_palette and image and _is_whole_image(image[0]):
-        raise UsageError("a list of images needs `shared_palette` for one palette of them all; or make a call for each")
     selection = Selection(options.ignore_background, None if mask is None else read_mask(mask, settings.decode))
     images: Any = image if options.shared_palette and several else [image]
     warnings: list[str] = []
@@ -60,12 +57,6 @@ def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, opti
         return stats
 
     return main_colors(merged(map(measured, images)), settings, warnings)
-
-
-def _is_whole_image(item: object) -> bool:
-    """As opposed to a pixel or a row of them."""
-    is_file = isinstance(item, str | bytes | os.PathLike) or hasattr(item, "seek")  # Pillow's images seek too
-    return is_file or getattr(item, "ndim", 0) == 3
 
 
 def _for_swatches(settings: Settings) -> FitSettings:

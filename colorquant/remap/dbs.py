@@ -33,7 +33,7 @@ def _bell(sigma: float, radius: int) -> Array:
 _BLURS = np.array([_bell(1.0, 3), _bell(2.0, 7), _bell(8.0, 7)], np.float32)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class VisualFilter:
     """How the eye blurs errors: by channel, the heights of three ever wider bell curves, relative to an impulse."""
 

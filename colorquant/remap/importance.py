@@ -19,7 +19,7 @@ _MARGIN = 2
 _MOST_COLUMNS = 1 << 16
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ImportanceMap:
     """A picture, how much each pixel's error counts, and its indices so far."""
 

@@ -1,21 +1,18 @@
 """Trade a little error for many bytes: choose indices that the file's coder can store cheaply.
 
 `rd_lambda` is the color error, in the mixing space, that a pixel of light texture may take on to save a bit.
-The searches are in `kernels.lz77_rdo` for deflate and WebP, and in `kernels.lzw` for GIF.
+This is for deflate and WebP, with the search in `kernels.lz77_rdo`; `lossy_lzw` is for GIF.
 """
 
-from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Box, Bytes, Floats, PackedRGBA
-from colorquant.codecs.gif.writer import GifPatch, lzw_buffer
+from colorquant.arrays import Box, Bytes, PackedRGBA
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import importance as importance_kernel
-from colorquant.kernels import lz77_rdo, lzw
+from colorquant.kernels import lz77_rdo
 from colorquant.remap.importance import ImportanceMap, column_spans, held_colors, widened
 from colorquant.remap.settings import MatchDepth
 
@@ -28,11 +25,9 @@ _TEXTURE_REACH = 5
 
 # Enough feedback keeps errors from adding up to blotches; more would turn them into grain.
 _FEEDBACK = {"left": 0.3, "above": 0.12, "diagonal": 0.12, "limit": 0.015}
-_LZW_FEEDBACK = np.array([0.4, 0.43, 0.43, 0.4], np.float32)
 # In bits. A run also pays for its first pixel.
 _BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
 _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
-_LZW_BITS_A_PIXEL = 2
 _BAND_PIXELS = 1 << 20
 
 
@@ -103,40 +98,3 @@ class RateDistortionRemapper:
 
         threads.each(fill, _boxes(indices.shape, _BAND_PIXELS))
         return indices
-
-
-class _LzwTerms(NamedTuple):
-    """What `kernels.lzw.encode` needs in order to stray from the indices."""
-
-    pixels: PackedRGBA
-    weights: Bytes
-    space: Floats
-    tables: Floats
-    points: Floats
-    transparent: int
-    pixel_worth: float
-    feedback: Floats
-
-
-@dataclass(frozen=True)
-class LossyLzw:
-    """A coder for one frame of a GIF, which takes longer strings from the dictionary where they look close enough."""
-
-    importance: ImportanceMap
-    color_map: NearestColorMap
-    rd_lambda: float
-
-    def __call__(self, patch: GifPatch) -> bytes:
-        color_map = self.color_map
-        terms = _LzwTerms(
-            pixels=np.ascontiguousarray(self.importance.pixels[patch.box]),
-            weights=self.importance.weights[patch.box] * ~patch.steady,
-            space=color_map.space.table,
-            tables=color_map.tables,
-            points=color_map.points,
-            transparent=color_map.transparent,
-            pixel_worth=_LZW_BITS_A_PIXEL * (bit_worth(self.rd_lambda) * 255) ** 2,
-            feedback=_LZW_FEEDBACK,
-        )
-        out = lzw_buffer(patch)
-        return out[: lzw.encode(patch.indices, patch.canvas, patch.see_through, patch.bits, out, terms)].tobytes()

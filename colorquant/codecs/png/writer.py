@@ -19,7 +19,7 @@ from colorquant.kernels import png_filters
 
 GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 _NONE, _SUB, _UP, _PAETH, _ADAPTIVE = 0, 1, 2, 4, 5
-_SMALL_BYTES, _HUGE_BYTES = 1 << 14, 1 << 24
+_ICON_BYTES, _HUGE_BYTES = 1 << 16, 1 << 24
 _TRIAL_STRIPS, _TRIAL_BYTES = 4, 1 << 13
 
 
@@ -45,10 +45,12 @@ def _best_filter(rows: Bytes, kinds: tuple[int, ...], step: int) -> int:
 def _level(size: int, depth: int, settings: EncodeSettings, smooth: bool) -> int:
     """From level 10 libdeflate parses optimally, which takes up to ten times as long for some 5% fewer bytes.
 
-    Flat graphics gain the most from it, and small pictures hardly notice the time.
+    Flat graphics gain the most from it, and icons the least.
     """
     effort = settings.effort
-    if smooth or not (settings.compressed or settings.graphic or size <= _SMALL_BYTES):
+    if effort.deflate_by_size and size <= _ICON_BYTES and not settings.compressed:
+        return effort.quick_deflate + 1
+    if smooth or not (settings.compressed or settings.graphic or size <= _ICON_BYTES):
         return effort.quick_deflate
     if effort.deflate_by_size and settings.compressed and settings.graphic and size > _HUGE_BYTES:
         return effort.thorough_deflate - 1  # on so much flat area, nearly as small in a fifth of the time

@@ -10,7 +10,7 @@ import numpy as np
 from colorquant.arrays import PackedRGBA, is_opaque, without_hidden_color
 from colorquant.codecs import pillow
 from colorquant.codecs.formats import WEBP
-from colorquant.codecs.frames import CoderEffort, EncodeSettings, IndexedFrames
+from colorquant.codecs.frames import EncodeSettings, IndexedFrames
 from colorquant.codecs.lossy import LossyCoder
 from colorquant.codecs.marker import Checksum, marker_for
 from colorquant.codecs.patches import patches, with_transparent
@@ -49,14 +49,16 @@ def _encode_lossy(pixels: PackedRGBA, setting: float, settings: EncodeSettings) 
     return wrap(pixels.shape, 0 if is_opaque(pixels) else ALPHA, picture, settings.metadata, marker)
 
 
-def _bitstream(pixels: PackedRGBA, effort: CoderEffort) -> bytes:
+def _bitstream(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     from PIL import Image
 
     WEBP.check_size(pixels.shape)
     file = io.BytesIO()
     image = Image.frombuffer("RGBA", pixels.shape[::-1], pixels, "raw", "RGBA", 0, 1)
+    effort = settings.effort
+    search = effort.webp_effort if settings.graphic else effort.photo_webp_effort
     # Without `exact`, libwebp gives transparent pixels colors of its own choice, which can overflow the palette.
-    image.save(file, "WEBP", lossless=True, exact=True, method=effort.webp_method, quality=effort.webp_effort)
+    image.save(file, "WEBP", lossless=True, exact=True, method=effort.webp_method, quality=search)
     return chunk(b"VP8L", dict(read_chunks(file.getvalue()))[b"VP8L"])
 
 
@@ -64,9 +66,7 @@ def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     checksum = Checksum()
     checksum.add(without_hidden_color(pixels))
     flags = 0 if is_opaque(pixels) else ALPHA
-    return wrap(
-        pixels.shape, flags, [_bitstream(pixels, settings.effort)], settings.metadata, checksum.marker(settings)
-    )
+    return wrap(pixels.shape, flags, [_bitstream(pixels, settings)], settings.metadata, checksum.marker(settings))
 
 
 def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
@@ -80,7 +80,7 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     for patch, duration in zip(patches(indexed, colors, checksum, for_webp=True), durations, strict=True):
         height, width = patch.indices.shape
         place = triples(patch.left // 2, patch.top // 2, width - 1, height - 1, duration)
-        picture = _bitstream(expanded(patch.indices, colors), settings.effort)
+        picture = _bitstream(expanded(patch.indices, colors), settings)
         chunks.append(chunk(b"ANMF", place + bytes([2 * (not patch.blend) + patch.dispose]) + picture))
         shape = shape or (height, width)
     return wrap(
