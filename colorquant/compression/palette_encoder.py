@@ -25,7 +25,8 @@ from colorquant.remap.rate_distortion import RateDistortionRemapper
 # So λ is capped: so much for each point under 100.
 _PHOTO_CAP, _GRAPHIC_CAP = 0.0007, 0.00028
 _UNSEEN = 0.002  # under one level of 8-bit sRGB
-_LZW_CAP_FACTOR = 2.5  # LZW has far fewer strings to choose from, so it takes up far less of a λ
+# LZW has far fewer strings to choose from, so it takes up far less of a λ.
+_LZW_PHOTO_FACTOR, _LZW_GRAPHIC_FACTOR = 2, 2.5
 _PHOTO_START = 0.44  # of the cap
 
 
@@ -38,8 +39,11 @@ class PaletteEncoder:
         self._still: tuple[RateDistortionRemapper, ImportanceMap] | None = None
 
     def cap(self, aim: float) -> float:
-        cap = _UNSEEN + (100 - aim) * (_PHOTO_CAP if self._palettes.photo else _GRAPHIC_CAP)
-        return cap * _LZW_CAP_FACTOR if self._original.format.lzw else cap
+        slope, lzw_factor = (
+            (_PHOTO_CAP, _LZW_PHOTO_FACTOR) if self._palettes.photo else (_GRAPHIC_CAP, _LZW_GRAPHIC_FACTOR)
+        )
+        cap = _UNSEEN + (100 - aim) * slope
+        return cap * lzw_factor if self._original.format.lzw else cap
 
     def start(self, aim: float) -> float:
         """Any other picture usually scores well above its aim at the cap, and so needs just one trial."""
