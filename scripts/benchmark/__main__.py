@@ -27,7 +27,8 @@ SUITES = {
     "hue": look.hue,
     "command": speed.command,
     "folder": speed.folder,
-    "icons": speed.icons,
+    "cores": speed.cores,
+    "start": speed.start,
     "jpeg": jpeg.jpeg,
     "jpeg-folder": jpeg.jpeg_folder,
     "wide": speed.wide,
@@ -52,7 +53,6 @@ def main() -> None:
     parser.add_argument("--each", action="store_true", help="also print a row for each image")
     parser.add_argument("--butteraugli", action="store_true", help="add the second opinion, which is slow")
     parser.add_argument("--plot", type=Path, help="where the suites curve and look save their pictures")
-    parser.add_argument("--files", type=int, default=2000, help="how many icons the suite icons makes")
     given = parser.parse_args()
     images = [
         image.resolve()
@@ -62,7 +62,7 @@ def main() -> None:
     ]
     counts = [int(count) for count in given.colors.split(",")]
     with tempfile.TemporaryDirectory() as scratch:
-        flags = (given.dither, given.each, given.butteraugli, given.plot, given.files)
+        flags = (given.dither, given.each, given.butteraugli, given.plot)
         SUITES[given.suite](Setup(images, counts, given.effort.split(","), Path(scratch), *flags))
 
 

@@ -37,7 +37,6 @@ class Setup:
     each: bool
     butteraugli: bool
     plot: Path | None
-    files: int
 
     def plain_pngs(self) -> list[Path]:
         """The images as PNG files that mean the same to every tool: in sRGB, with no profile to apply."""

@@ -52,7 +52,8 @@ def look(setup: Setup) -> None:
         trials = on_all_cores(partial(_compressed, effort=effort), images)
         for trial in trials if setup.each else ():
             row(trial.image.stem, effort, *trial.ratios.values())
-        row(len(trials), effort, *map(geometric_mean, zip(*(trial.ratios.values() for trial in trials), strict=True)))
+        columns = zip(*(trial.ratios.values() for trial in trials), strict=True)
+        row(len(trials), effort, *(f"{geometric_mean(column):.3f}" for column in columns))
     for measure in ("grain", "fringe") if setup.plot else ():
         worst = sorted(trials, key=lambda trial: -trial.ratios[measure])[:WORST]
         sheet = np.vstack([_strip(trial) for trial in worst]).round().astype(np.uint8)

@@ -11,14 +11,11 @@ from harness import (
     header,
     mean_squared_error,
     on_all_cores,
-    race,
     rgba,
     row,
 )
-from speed import pngquant_folder
 
 import colorquant
-from colorquant.batch.runner import Runner
 
 
 def _measures(setup: Setup, image: Path, data: bytes) -> list[float]:
@@ -72,37 +69,23 @@ def dither(setup: Setup) -> None:
 
 
 def compress(setup: Setup) -> None:
-    """Ask for the score that default pngquant reached on each image, on the threads of a folder run."""
+    """Ask for the score that default pngquant reached on each image."""
     images = setup.plain_pngs()
     theirs = np.array(on_all_cores(lambda image: _measures(setup, image, by_pngquant(image, 256, True)), images))
-    header("Effort", "Bytes", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm", "Seconds", "Speed")
+    header("Effort", "Bytes", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm")
     for effort in setup.efforts:
-        files: dict[Path, bytes] = {}
 
-        def one(job: tuple[Path, float], effort: str = effort, files: dict[Path, bytes] = files) -> None:
-            files[job[0]] = colorquant.compress(job[0], max(job[1], 0), effort=effort).data
+        def measure(job: tuple[Path, float], effort: str = effort) -> list[float]:
+            image, aim = job
+            return _measures(setup, image, colorquant.compress(image, (0, max(aim, 0)), effort=effort, jobs=1).data)
 
-        jobs = list(zip(images, theirs[:, 0], strict=True))
-        seconds = race(
-            lambda jobs=jobs, one=one: list(Runner().map(one, zip(jobs), len(jobs))),
-            lambda: pngquant_folder(images, [256]),
-            rounds=2,
-            patience=20,
-        )
-        ours = np.array(on_all_cores(lambda image, files=files: _measures(setup, image, files[image]), images))
+        ours = np.array(on_all_cores(measure, zip(images, theirs[:, 0], strict=True)))
         ratios = ours[:, 1] / theirs[:, 1]
         for image, ratio, a, b in zip(images, ratios, ours, theirs, strict=True) if setup.each else ():
             row(image.stem, ratio, _pair(a, b, 0))
+        under = int((ours[:, 0] < theirs[:, 0]).sum())
         opinions = [_pair(ours, theirs, 3, 2), _pair(ours, theirs, 4, 2)]
-        times = [f"{seconds[0]:.1f} / {seconds[1]:.1f}", f"{seconds[1] / seconds[0]:.2f}×"]
-        row(
-            effort,
-            geometric_mean(ratios),
-            _pair(ours, theirs, 0),
-            int((ours[:, 0] < theirs[:, 0]).sum()),
-            *opinions,
-            *times,
-        )
+        row(effort, f"{geometric_mean(ratios):.3f}", _pair(ours, theirs, 0), under, *opinions)
 
 
 def curve(setup: Setup) -> None:

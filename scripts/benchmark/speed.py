@@ -2,12 +2,12 @@
 
 import io
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from harness import COLORQUANT, ONE_THREAD, PNGQUANT, Setup, header, peak_megabytes, race, rgba, row, run
 from PIL import Image
 
@@ -16,7 +16,7 @@ from colorquant.machine import usable_cores
 
 
 def pngquant_folder(images: list[Path], flags: list[object]) -> None:
-    """One process a core, each on one thread, which is about twice as fast as leaving OpenMP on."""
+    """One process a core, each on one thread, which is its faster way through a folder."""
     share = max(1, min(50, len(images) // (8 * usable_cores())))
     command = ["xargs", "-0", "-P", usable_cores(), "-n", share, *PNGQUANT, "--ext", ".peer", *flags]
     run(command, ONE_THREAD, "\0".join(map(str, images)))
@@ -24,13 +24,9 @@ def pngquant_folder(images: list[Path], flags: list[object]) -> None:
 
 def _modes(setup: Setup) -> list[tuple[str, list[object], list[object]]]:
     """A label, our flags and pngquant's. 0 colors stands for compressing."""
-    dither, plain = ["--dither"] * setup.dither, ["--nofs"] * (not setup.dither)
+    label, ours, theirs = (", dithered", ["--dither"], []) if setup.dither else ("", [], ["--nofs"])
     return [
-        (
-            f"{count} colors{', dithered' * setup.dither}, {effort}",
-            ["-c", count, *dither, "--effort", effort],
-            [*plain, count],
-        )
+        (f"{count} colors{label}, {effort}", ["-c", count, *ours, "--effort", effort], [*theirs, count])
         if count
         else (f"compress, {effort}", ["--effort", effort], [256])
         for count in setup.counts
@@ -78,29 +74,30 @@ def folder(setup: Setup) -> None:
         row(len(images), label, *_times(_race_folder(setup, images, ours, theirs)))
 
 
-def icons(setup: Setup) -> None:
-    """Icons of 48 to 256 pixels, resized from the images, and then ten times as many."""
-    few, many = setup.scratch / "icons", setup.scratch / "many"
-    few.mkdir()
-    random = np.random.default_rng(0)
-    sources = [Image.fromarray(rgba(image)) for image in setup.images]
-    images = [few / f"{number}.png" for number in range(setup.files)]
-    for number, image in enumerate(images):
-        side = int(random.choice([48, 64, 96, 128, 256]))
-        sources[number % len(sources)].rotate(random.uniform(0, 360), Image.Resampling.BICUBIC).resize(
-            (side, side)
-        ).save(image)
-    header("Files", "Mode", "Seconds, ours / pngquant", "Speed")
-    for label, ours, theirs in _modes(setup):
-        row(len(images), label, *_times(_race_folder(setup, images, ours, theirs)))
-    for copy in range(10):
-        shutil.copytree(few, many / str(copy))
-    header("Files", "Mode", "Seconds", "Peak MB")
-    for count, tree in ((setup.files, few), (10 * setup.files, many)):
-        peaks: list[float] = []
-        words = [*COLORQUANT, tree, "-o", setup.scratch / f"out{count}", *ours]
-        seconds = race(lambda words=words, peaks=peaks: peaks.append(peak_megabytes(words)), rounds=0)
-        row(count, label, seconds[0], peaks[0])
+def cores(setup: Setup) -> None:
+    """One core against all, and then the same run again with nothing changed."""
+    images, output = setup.plain_pngs(), setup.scratch / "out"
+    header("Files", "Mode", "Seconds, all cores / one", "Speed", "Seconds again", "Peak MB")
+    for label, ours, _ in _modes(setup):
+        words = [*COLORQUANT, images[0].parent, "-o", output, *ours]
+        seconds = race(partial(_afresh, words, output), partial(_afresh, [*words, "-j", 1], output), patience=15)
+        (again,) = race(partial(run, words))
+        shutil.rmtree(output)
+        row(len(images), label, *_times(seconds), again, f"{peak_megabytes(words):.0f}")
+
+
+def start(setup: Setup) -> None:
+    """The command on one small file, against the least that any program with numpy takes."""
+    output = setup.scratch / "out.png"
+    header("Image", "Mode", "Seconds, ours / importing numpy", "Times as long")
+    for image in setup.images:
+        for label, flags, _ in _modes(setup):
+            ours, floor = race(
+                partial(_afresh, [*COLORQUANT, image, "-o", output, *flags], output),
+                partial(run, [sys.executable, "-c", "import numpy"]),
+                rounds=30,
+            )
+            row(image.stem, label, f"{ours:.3f} / {floor:.3f}", ours / floor)
 
 
 FEATURES: dict[str, dict[str, object]] = {
@@ -113,15 +110,17 @@ FEATURES: dict[str, dict[str, object]] = {
     "GIF": {"colors": 256, "format": "gif"},
     "WebP": {"colors": 256, "format": "webp"},
     "compress": {},
+    "to JPEG": {"quality": "0-85", "format": "jpeg"},
+    "to WebP": {"quality": "0-80", "format": "webp"},
+    "to AVIF": {"quality": "0-85", "format": "avif"},
+    "resize": {"colors": 256, "resize": 400},
 }
 
 
 def _in_library(image: Path, colors: object = None, format: str = "png", **options: object) -> object:
-    return (
-        colorquant.quantize(image, colors, **options).encode(format)
-        if colors or options
-        else colorquant.compress(image)
-    )
+    if colors or "palette" in options:
+        return colorquant.quantize(image, colors, **options).encode(format)
+    return colorquant.compress(image, format=format, **options)
 
 
 def _floor(image: Path) -> Callable[[], None]:
@@ -142,7 +141,9 @@ def wide(setup: Setup) -> None:
     for image in setup.plain_pngs():
         baselines = race(_floor(image), partial(run, [*PNGQUANT, "-o", setup.scratch / "peer.png", image]), patience=2)
         pairs = []
-        for options in FEATURES.values():
+        opaque = rgba(image)[..., 3].min() == 255
+        features = {name: options for name, options in FEATURES.items() if opaque or options.get("format") != "jpeg"}
+        for options in features.values():
             flags = [
                 word
                 for name, value in options.items()
@@ -152,7 +153,14 @@ def wide(setup: Setup) -> None:
             words = [*COLORQUANT, image, "-o", setup.scratch / "out", *flags]
             pairs.append((partial(_in_library, image, **options), partial(_afresh, words, setup.scratch / "out")))
         pairs.append((partial(colorquant.extract_palette, image), partial(run, [COLORQUANT[0], "palette", image])))
-        cells = [
-            " / ".join(f"{1000 * seconds:.0f}" for seconds in race(*pair, rounds=3, patience=1.5)) for pair in pairs
-        ]
-        row(image.stem, f"{rgba(image).size / 4e6:.1f}", *(f"{1000 * seconds:.0f}" for seconds in baselines), *cells)
+        cells = {
+            name: " / ".join(f"{1000 * seconds:.0f}" for seconds in race(*pair, rounds=3, patience=1.5))
+            for name, pair in zip([*features, "palette"], pairs, strict=True)
+        }
+        known = (f"{1000 * seconds:.0f}" for seconds in baselines)
+        row(
+            image.stem,
+            f"{rgba(image).size / 4e6:.1f}",
+            *known,
+            *(cells.get(name, "") for name in [*FEATURES, "palette"]),
+        )
