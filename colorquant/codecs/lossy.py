@@ -17,6 +17,7 @@ class LossyCoder(NamedTuple):
     highest: float
     power: float  # 100 − the score grows about as this power of the setting
     whole_settings: bool = False  # fractions make no difference
+    tighten: Callable[[bytes, EncodeSettings], bytes] | None = None  # a slow last pass that changes no pixel
 
 
 class Blocks(NamedTuple):

@@ -72,7 +72,15 @@ class LossySearch:
             results.append(search.for_score(self._encoders[number], sample, quality, self._original.budget))
             if quality.reached_by(results[-1]) and not self._original.budget.exhaustive:
                 break
-        return quality.best_of(results)
+        return self._tightened(quality.best_of(results))
+
+    def _tightened(self, candidate: Candidate) -> Candidate:
+        """That saves about a hundredth, for as long as a trial takes. A large picture has only one or two."""
+        tighten = self._coders[0].tighten
+        if tighten is None or (self._mosaic and not self._original.budget.exhaustive):
+            return candidate
+        data = min(candidate.data, tighten(candidate.data, self._encode_settings), key=len)
+        return Candidate(candidate.score, candidate.worst, None, lambda: data)
 
     def for_size(self, max_size: int) -> Candidate:
         return best_within([search.for_size(one, max_size, self._original.budget) for one in self._encoders], max_size)
@@ -86,8 +94,10 @@ class LossySearch:
     def _most_promising_first(self, aim: float) -> list[int]:
         if len(self._coders) == 1:
             return [0]
-        encoders, budget = self._samples if self._mosaic else self._encoders, self._original.budget
-        setting = search.rehearsed_setting(encoders[0], aim, budget)
+        encoders, setting = self._encoders, self._encoders[0].start(aim)
+        if self._mosaic:
+            encoders = self._samples
+            setting = search.rehearsed_setting(encoders[0], aim, self._original.budget)
         for encoder in encoders:
             encoder.hint = setting
         return sorted(range(len(encoders)), key=lambda number: search.cost(encoders[number].at(setting)))

@@ -18,7 +18,7 @@ def repack_blocks(file: bytes, decoding: DecodeSettings, settings: EncodeSetting
     """The same pixels, or None. `file` must be known to decode: mozjpeg makes up what a damaged one lacks."""
     if not is_plain(list(read_segments(file))):
         return None
-    for coded in (_optimized(picture_of(file)), file):
+    for coded in (optimized(picture_of(file)), file):
         checksum = coded_checksum(coded)
         unspoiled = None if settings.unspoiled is None else checksum
         data = wrap(coded, settings.metadata, marker_for(checksum, settings._replace(unspoiled=unspoiled)))
@@ -28,7 +28,7 @@ def repack_blocks(file: bytes, decoding: DecodeSettings, settings: EncodeSetting
     return None
 
 
-def _optimized(coded: bytes) -> bytes:
+def optimized(coded: bytes) -> bytes:
     try:
         from mozjpeg_lossless_optimization import optimize
 

@@ -10,7 +10,8 @@ from colorquant.arrays import Floats, Ints, PackedRGBA
 from colorquant.codecs.formats import JPEG
 from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.jpeg import scans, steps
-from colorquant.codecs.jpeg.segments import END, PROGRESSIVE, START, STEPS, segment, wrap
+from colorquant.codecs.jpeg.repack import optimized
+from colorquant.codecs.jpeg.segments import END, PROGRESSIVE, START, STEPS, picture_of, segment, wrap
 from colorquant.codecs.jpeg.segments import coded_checksum as coded_checksum
 from colorquant.codecs.jpeg.segments import marker_payloads as marker_payloads
 from colorquant.codecs.lossy import Blocks, LossyCoder
@@ -29,7 +30,16 @@ def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
         layouts = [steps.GRAY]
     elif info.blocks and info.blocks.chroma_span == (2, 2):
         layouts = [steps.HALF_CHROMA]
-    return [LossyCoder(partial(_encode, channels, info.blocks), 0.05, 4.8, 250, power=0.6) for channels in layouts]
+    encoders = (partial(_encode, channels, info.blocks) for channels in layouts)
+    return [LossyCoder(encode, 0.05, 4.8, 250, power=0.6, tighten=_tightened) for encode in encoders]
+
+
+def _tightened(file: bytes, settings: EncodeSettings) -> bytes:
+    return _marked(optimized(picture_of(file)), settings)
+
+
+def _marked(coded: bytes, settings: EncodeSettings) -> bytes:
+    return wrap(coded, settings.metadata, marker_for(coded_checksum(coded), settings))
 
 
 def _encode(
@@ -55,7 +65,7 @@ def _encode(
     for number, channel in enumerate(channels):
         frame += bytes([number + 1, 0x11 * (unit // channel.span), number])
     coded = b"".join([START, segment(STEPS, tables), segment(PROGRESSIVE, frame), scans.dc_scan(grids), *details, END])
-    return wrap(coded, settings.metadata, marker_for(coded_checksum(coded), settings))
+    return _marked(coded, settings)
 
 
 def _quantized(pixels: PackedRGBA, channel: steps.Channel, tables: Floats) -> Ints:
