@@ -17,6 +17,7 @@ _LEAST_POWER, _MOST_POWER = 0.1, 1.5
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
 _LEAST_SPREAD, _LONGEST_STEP = 1.12, 6  # as factors. Settings closer than the first show only noise
 _STEPPED_TRIALS, _NEAR = 4, 0.02  # on a sample, until the loss is within this share of its goal
+_WASTEFUL_MARGINS = 6  # so far above the aim, a file can be a third too large, which is worth more trials
 _MOSAIC_FACTOR = 1.11  # a picture's loss over its mosaic's, until a trial shows it
 _BYTES_POWER = 1.3  # bytes fall about as this power of the loss
 
@@ -147,8 +148,7 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
         if passed:
             excess = quality.standing(passed) - aim
             cornered = any(passed_at < point.setting < _LEAST_SPREAD * passed_at for point in tried)
-            far_from_cliff = dial.stepped and excess > 6 * margin and not cornered  # which can cost a third more bytes
-            allowed = planned + 2 if far_from_cliff else planned
+            allowed = planned + 2 if excess > _WASTEFUL_MARGINS * margin and not cornered else planned
             if excess <= 2 * margin or passed_at == cap or len(tried) >= allowed:
                 return passed
         leveled_off = not dial.stepped and _is_out_of_reach(tried, _loss(aim), power)
