@@ -55,7 +55,7 @@ PRESETS = {
         ),
     ),
     "normal": Preset(
-        fit=FitBudget((24_000, 150), (4_000, 64), Schedule(10, 4e-3, swap_rounds=3)),
+        fit=FitBudget((24_000, 150), (4_000, 64), Schedule(10, 4e-3, swap_rounds=3), most_colors=112),
         rgb_fit=FitBudget((48_000, 500), (4_000, 128), Schedule(24, 1e-3, swap_rounds=8)),
         swatch_fit=FitBudget((8_000, 150), (200, 32), Schedule(10, 4e-3, swap_rounds=1)),
         draft=Draft(decoded_pixels=900_000, kept_pixels=40_000),

@@ -102,7 +102,21 @@ def test_the_pictures_can_be_made_again(tmp_path):
 @needs("time")
 @pytest.mark.parametrize(
     "suite",
-    ["reduce", "dither", "compress", "curve", "command", "folder", "icons", "kmeans", "score", "background"],
+    [
+        "reduce",
+        "dither",
+        "compress",
+        "curve",
+        "command",
+        "folder",
+        "cores",
+        "start",
+        "look",
+        "hue",
+        "kmeans",
+        "score",
+        "background",
+    ],
 )
 def test_a_benchmark_suite_prints_its_table(tmp_path, suite):
     if suite == "background":

@@ -74,7 +74,7 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
     flats = np.flatnonzero(histogram.flat) if protecting else np.zeros(0, int)
     if len(flats):
         histogram = _favoring(histogram, flats)
-    bins = histogram.binned(budget.points[0] + budget.points[1] * count)
+    bins = histogram.binned(budget.points_for(count))
     if len(bins) < 4 * count:
         bins = histogram
     clusters = engine.divide(space.points(bins.colors), bins.weights.astype(np.float32), count)

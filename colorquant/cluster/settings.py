@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from colorquant.color.spaces import Space
+from colorquant.options import MAX_COLORS
 from colorquant.palette import Palette
 
 
@@ -21,6 +22,13 @@ class FitBudget(NamedTuple):
     points: tuple[int, int]
     schedule: Schedule
     shortcuts: bool = True  # whether a picture with few pixels for each color skips swaps and rescues
+    most_colors: int = MAX_COLORS  # more than these get no more
+
+    def pixels_for(self, count: int) -> int:
+        return self.pixels[0] + self.pixels[1] * min(count, self.most_colors)
+
+    def points_for(self, count: int) -> int:
+        return self.points[0] + self.points[1] * min(count, self.most_colors)
 
 
 class FitSettings(NamedTuple):

@@ -45,9 +45,8 @@ def analyze(
     weigh: Weigher | None = None,
 ) -> ImageStats:
     """Sample the frames of one image. `spatial` says whether a pixel's neighbors mean anything."""
-    base, per_color = settings.budget.pixels
     colors = settings.colors if isinstance(settings.colors, int) else _TYPICAL_COLORS
-    sample_size = max(base + per_color * colors, settings.sample or 0) // min(frame_count, _MOST_PARTS)
+    sample_size = max(settings.budget.pixels_for(colors), settings.sample or 0) // min(frame_count, _MOST_PARTS)
     masking = MASKING if settings.perceptual and spatial else 0
     all_frames = place.total * frame_count
     area = max(thumbnail_pixels // all_frames, _LEAST_THUMBNAIL)

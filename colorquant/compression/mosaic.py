@@ -11,7 +11,7 @@ from colorquant.codecs.source import DecodeSettings
 from colorquant.metrics.ssimulacra2 import Reference
 
 _TILE = 128
-_SHARE = 12  # one tile in so many
+_SHARE = 20  # one tile in so many
 _LEAST_SIDE, _MOST_SIDE = 3, 6  # in tiles
 
 

@@ -182,8 +182,10 @@ def hold(
         if contrast:
             # Edge pixels are marked 1 at first, so that the mark does not spread from one to the next.
             for y in range(height):
+                own = address(weights[y, 0])
+                above, below = address(weights[max(y - 1, 0), 0]), address(weights[min(y + 1, height - 1), 0])
                 for x in range(width):
-                    if not weights[y, x]:
+                    if not own[x] or (above[x] and below[x] and own[max(x - 1, 0)] and own[min(x + 1, width - 1)]):
                         continue
                     for side in range(4):
                         j: Py_ssize_t = min(max(y + (side == 0) - (side == 1), 0), height - 1)

@@ -19,7 +19,7 @@ from colorquant.kernels import png_filters
 
 GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 _NONE, _SUB, _UP, _PAETH, _ADAPTIVE = 0, 1, 2, 4, 5
-_ICON_BYTES, _HUGE_BYTES = 1 << 16, 1 << 24
+_ICON_BYTES, _HUGE_BYTES = 1 << 16, 1 << 22
 _TRIAL_STRIPS, _TRIAL_BYTES = 4, 1 << 13
 
 
@@ -50,10 +50,13 @@ def _level(size: int, depth: int, settings: EncodeSettings, smooth: bool) -> int
     effort = settings.effort
     if effort.deflate_by_size and size <= _ICON_BYTES and not settings.compressed:
         return effort.quick_deflate + 1
-    if smooth or not (settings.compressed or settings.graphic or size <= _ICON_BYTES):
+    if smooth:
         return effort.quick_deflate
+    if not (settings.compressed or settings.graphic or size <= _ICON_BYTES):
+        # The bytes of a photo in many colors have few repeats for a longer search to find.
+        return effort.quick_deflate - 2 if effort.deflate_by_size and depth == 8 else effort.quick_deflate
     if effort.deflate_by_size and settings.compressed and settings.graphic and size > _HUGE_BYTES:
-        return effort.thorough_deflate - 1  # on so much flat area, nearly as small in a fifth of the time
+        return effort.thorough_deflate - 1  # on so much flat area, nearly as small in a quarter of the time
     if effort.deflate_by_size and depth < 8:
         return effort.thorough_deflate + 1  # half the bytes or fewer leave time for one more level
     return effort.thorough_deflate

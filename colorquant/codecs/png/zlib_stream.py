@@ -18,7 +18,7 @@ _HEADER = b"\x78\xda"
 
 def compress(data: Bytes, level: int) -> bytes:
     flat = data.ravel()
-    size = min(max(flat.size // _PIECES, _LEAST_PIECE if level < 10 else _LEAST_SLOW_PIECE), _MOST_PIECE)
+    size = min(max(flat.size // _PIECES, _LEAST_PIECE if level < 9 else _LEAST_SLOW_PIECE), _MOST_PIECE)
     spans = threads.bands((flat.size, 1), size)
 
     def piece(span: slice) -> bytearray:
