@@ -46,7 +46,7 @@ PRESETS = {
         coder=CoderEffort(
             6,
             7,
-            deflate_by_size=False,
+            by_size=False,
             try_filters=False,
             webp_method=1,
             webp_effort=20,
@@ -77,7 +77,7 @@ PRESETS = {
         coder=CoderEffort(
             10,
             12,
-            deflate_by_size=False,
+            by_size=False,
             webp_method=5,
             webp_effort=90,
             photo_webp_effort=90,

@@ -34,7 +34,7 @@ class CoderEffort(NamedTuple):
 
     quick_deflate: int = 7  # libdeflate's levels
     thorough_deflate: int = 10
-    deflate_by_size: bool = True  # whether the thorough level gives way on huge pictures, and rises on shallow ones
+    by_size: bool = True  # whether the efforts are adjusted to what a picture's size and depth repay
     try_filters: bool = True  # PNG's row filters, on indices
     webp_method: int = 4
     webp_effort: int = 60

@@ -4,7 +4,7 @@ import cython
 from cython import Py_ssize_t, address, cast, short, uchar, uint
 from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, require, same_shape
 from cython.cimports.colorquant.kernels.constants import TEXTURE_REACH, TEXTURE_ROWS
-from cython.cimports.colorquant.kernels.shared import cube_root, luma
+from cython.cimports.colorquant.kernels.shared import cube_root, luma, scatter
 from cython.cimports.libc.math import fabsf
 from cython.cimports.libc.string import memset
 
@@ -167,7 +167,11 @@ def hold(
     height: Py_ssize_t = pixels.shape[0]
     width: Py_ssize_t = pixels.shape[1]
     side: cython.int
+    maybe = cython.declare(uchar[4096])  # by hash, which spares nearly every pixel of a photo the search
     with cython.nogil:
+        memset(maybe, 0, 4096)
+        for flat in range(flats.shape[0]):
+            maybe[scatter(flats[flat]) >> 20] = 1
         for y in range(height):
             row = address(pixels[y, 0])
             x: Py_ssize_t = 0
@@ -177,7 +181,7 @@ def hold(
                     x += 1
                 if areas_only and row[start] and x - start < 4:
                     continue
-                if _contains(address(flats[0]), flats.shape[0], row[start]):
+                if maybe[scatter(row[start]) >> 20] and _contains(address(flats[0]), flats.shape[0], row[start]):
                     memset(address(weights[y, start]), 0, x - start)
         if contrast:
             # Edge pixels are marked 1 at first, so that the mark does not spread from one to the next.

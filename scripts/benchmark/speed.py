@@ -64,7 +64,7 @@ def _race_folder(setup: Setup, images: list[Path], ours: list[object], theirs: l
     copies = shutil.copytree(images[0].parent, setup.scratch / "copies", dirs_exist_ok=True)
     words = [*COLORQUANT, images[0].parent, *ours]
     peer = partial(pngquant_folder, [copies / image.name for image in images], theirs)
-    return race(lambda: run([*words, "-o", tempfile.mkdtemp(dir=setup.scratch)]), peer, rounds=3, patience=15)
+    return race(lambda: run([*words, "-o", tempfile.mkdtemp(dir=setup.scratch)]), peer, rounds=5, patience=25)
 
 
 def folder(setup: Setup) -> None:

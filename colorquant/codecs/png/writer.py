@@ -48,16 +48,16 @@ def _level(size: int, depth: int, settings: EncodeSettings, smooth: bool) -> int
     Flat graphics gain the most from it, and icons the least.
     """
     effort = settings.effort
-    if effort.deflate_by_size and size <= _ICON_BYTES and not settings.compressed:
+    if effort.by_size and size <= _ICON_BYTES and not settings.compressed:
         return effort.quick_deflate + 1
     if smooth:
         return effort.quick_deflate
     if not (settings.compressed or settings.graphic or size <= _ICON_BYTES):
         # The bytes of a photo in many colors have few repeats for a longer search to find.
-        return effort.quick_deflate - 2 if effort.deflate_by_size and depth == 8 else effort.quick_deflate
-    if effort.deflate_by_size and settings.compressed and settings.graphic and size > _HUGE_BYTES:
+        return effort.quick_deflate - 2 if effort.by_size and depth == 8 else effort.quick_deflate
+    if effort.by_size and settings.compressed and settings.graphic and size > _HUGE_BYTES:
         return effort.thorough_deflate - 1  # on so much flat area, nearly as small in a quarter of the time
-    if effort.deflate_by_size and depth < 8:
+    if effort.by_size and depth < 8:
         return effort.thorough_deflate + 1  # half the bytes or fewer leave time for one more level
     return effort.thorough_deflate
 

@@ -19,6 +19,7 @@ from colorquant.codecs.webp.chunks import ALPHA, ANIMATION, MARKER, chunk, read_
 from colorquant.color.indices import expanded
 
 _WORST = 104  # the setting for a quality of 0
+_LARGE_PIXELS, _LARGE_METHOD = 1 << 22, 2  # past this, higher methods take three times as long for 3% of the bytes
 
 
 def marker_payloads(data: bytes) -> Iterator[bytes]:
@@ -57,8 +58,10 @@ def _bitstream(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     image = Image.frombuffer("RGBA", pixels.shape[::-1], pixels, "raw", "RGBA", 0, 1)
     effort = settings.effort
     search = effort.webp_effort if settings.graphic else effort.photo_webp_effort
+    large = effort.by_size and not settings.graphic and pixels.size > _LARGE_PIXELS
+    method = _LARGE_METHOD if large else effort.webp_method
     # Without `exact`, libwebp gives transparent pixels colors of its own choice, which can overflow the palette.
-    image.save(file, "WEBP", lossless=True, exact=True, method=effort.webp_method, quality=search)
+    image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=search)
     return chunk(b"VP8L", dict(read_chunks(file.getvalue()))[b"VP8L"])
 
 
