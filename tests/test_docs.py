@@ -119,7 +119,7 @@ def test_the_pictures_can_be_made_again(tmp_path):
     ],
 )
 def test_a_benchmark_suite_prints_its_table(tmp_path, suite):
-    if suite == "background":
+    if suite in ("background", "hue"):
         pytest.importorskip("skimage")
     words = [
         sys.executable,
@@ -127,6 +127,5 @@ def test_a_benchmark_suite_prints_its_table(tmp_path, suite):
         suite,
         put(tmp_path / "a.png", photo()),
         "--colors=16",
-        "--files=2",
     ]
     assert re.search(r"^\| --- .*\n\| \w.*\d", subprocess.check_output(words, text=True, cwd=tmp_path), re.M)

@@ -129,7 +129,7 @@ class Report:
             say(self._total(orphans), self._out)
         elif is_terminal(self._out) and not (options.compressing or options.plots or self.failed):
             say("Add --plots to see the colors before and after.", self._out)
-        if options.dry_run:
+        if options.dry_run and is_terminal(sys.stderr):
             complain(message="nothing was written, because of `dry_run`")
 
     def _kept_lines(self, summary: str, count: int) -> list[str]:

@@ -3,8 +3,6 @@
 import numpy as np
 from harness import flattened
 from scipy import ndimage
-from skimage.color import rgb2lab
-from skimage.measure import block_reduce
 
 LUMA = np.array([0.3, 0.59, 0.11])
 FLOOR = 0.5  # added, so that ratios exist between faultless results
@@ -45,6 +43,8 @@ def fringe(original: np.ndarray, result: np.ndarray) -> float:
 
 def lost_hue(original: np.ndarray, result: np.ndarray) -> float:
     """The percentage of 4×4 blocks that were clearly colored, and keep under 35% of that color."""
+    from skimage.color import rgb2lab
+    from skimage.measure import block_reduce
 
     def chromas(pixels: np.ndarray) -> np.ndarray:
         blocks = block_reduce(pixels[..., :3] / 255, (4, 4, 1), np.nanmean, np.nan)
