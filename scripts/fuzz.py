@@ -93,7 +93,8 @@ def option(data: bytes) -> None:
 def seeds(target: str) -> list[bytes]:
     if target == "palettes":
         sample = colorquant.Palette("red tan navy", ["a", "b c", ""])
-        return [bytes([number]) + sample.encode(extension) for number, extension in enumerate(EXTENSIONS)]
+        written = (extension.replace(".tsv", ".csv") for extension in EXTENSIONS)
+        return [bytes([number]) + sample.encode(extension) for number, extension in enumerate(written)]
     if target == "options":
         return [
             bytes([number]) + text for number in range(len(NAMES)) for text in (b"70-85", b"1.5k", b"hsl(1 2% 3%/.4)")

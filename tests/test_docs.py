@@ -33,7 +33,7 @@ def examples(here):
     """The files that the docs speak of."""
     shutil.copy(FLOWER, "photo.jpg")
     for folder in ("images", "scripts"):
-        shutil.copytree(ROOT / folder, folder)
+        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("*-16colors*"))  # the README's outputs
     put("logo.png", logo(["#e10600", "#0057b8", "#ffd100", "#111111"]))
     for name, path in (("shot.png", CHINA), ("photos/a.jpg", CHINA), ("photos/b.jpg", FLOWER), ("assets/a.png", CHINA)):
         put(name, photo(320, 214, path))
