@@ -83,6 +83,7 @@ class CompressKeywords(_Fitting, _Writing, total=False):
 class ProcessKeywords(QuantizeKeywords, CompressKeywords, _Sharing, total=False):
     quality: Quality | None
     in_place: bool
+    strip: bool
     force: bool
     dry_run: bool
     exclude: str | Sequence[str]

@@ -96,6 +96,7 @@ class Options(NamedTuple):
         None
     )
     in_place: Annotated[bool, _switch("replace the inputs")] = False
+    strip: Annotated[bool, _switch("with --in-place: keep only the metadata that a copy gets")] = False
     force: Annotated[bool, _switch("replace files that are in the way")] = False
     recompress: Annotated[bool, _switch("also compress files that are spared by default")] = False
     dry_run: Annotated[bool, _switch("do the work and report it, but write nothing")] = False
@@ -139,7 +140,7 @@ def parse_options(given: Mapping[str, object], allowed: Collection[str] = DEFINI
     _refuse_contradictions(options, values)
     return options._replace(
         dither=options.dither or "dither_pattern" in values or "dither_strength" in values,
-        keep_metadata=options.keep_metadata or options.in_place,
+        keep_metadata=options.keep_metadata or (options.in_place and not options.strip),
     )
 
 
@@ -173,5 +174,9 @@ def _refuse_contradictions(options: Options, values: Mapping[str, object]) -> No
         refuse("dither_pattern dither_strength", "cannot be used with dither=False")
     if options.in_place:
         refuse("format", "cannot be used with `in_place`, which never changes a format")
+    else:
+        refuse("strip", "is for `in_place`; a copy is stripped anyway")
+    if options.keep_metadata:
+        refuse("strip", "contradicts `keep_metadata`")
     if options.sample is not None and isinstance(options.colors, int) and options.sample < options.colors:
         raise UsageError(f"`sample` {options.sample} is too few pixels for {options.colors} colors")

@@ -32,9 +32,9 @@ class Settings(NamedTuple):
 
     @property
     def keep(self) -> Keep:
-        if self.encode.in_place:
-            return Keep.EVERYTHING
-        return Keep.METADATA if self.keep_metadata else Keep.CREDITS
+        if not self.keep_metadata:
+            return Keep.CREDITS
+        return Keep.EVERYTHING if self.encode.in_place else Keep.METADATA
 
     def encode_for(self, info: SourceInfo, graphic: bool = False) -> EncodeSettings:
         if info.stranded and self.encode.in_place and not self.encode.compressed:  # compressing spares the file

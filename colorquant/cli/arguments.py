@@ -23,7 +23,7 @@ _PALETTE_EXAMPLES = """\
 _GROUPS = {
     "reduce (you fix the colors)": "colors dither palette plots",
     "compress (you fix the look; the default)": "quality max_size recompress",
-    "output": "output in_place format resize dry_run exclude force keep_metadata",
+    "output": "output in_place strip format resize dry_run exclude force keep_metadata",
     "colors in detail": "effort dither_pattern dither_strength lock recolor shared_palette",
     "clustering": "method space distance sample seed",
     "running": "jobs scheduler max_pixels json quiet",
