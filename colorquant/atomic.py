@@ -26,13 +26,14 @@ def write(
     token: str | None = None,
     *,
     source: os.stat_result | None = None,
-    require_owner: bool = False,
+    in_place: bool = False,
     commit: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> None:
     """Replace or create `path`, keeping its permissions and, where allowed, its owner. A link is written through.
 
     A retry with the same `token` takes over the temporary file that a killed attempt left behind. The file is no
     more readable than `source`. It takes its name inside `commit`, which can raise to leave the old one.
+    `in_place` also keeps the old file's modification time, and raises if it cannot keep its owner.
     """
     target = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
     old = status_of(path)
@@ -48,7 +49,7 @@ def write(
         mode = (stat.S_IMODE(old.st_mode) if old else 0o666) & ~_withheld(source)
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if old:
-                if not _give(temporary, old.st_uid, old.st_gid) and require_owner:
+                if not _give(temporary, old.st_uid, old.st_gid) and in_place:
                     raise OwnerNotKept
                 _copy_attributes(target, temporary)
                 os.chmod(temporary, mode)
@@ -58,6 +59,8 @@ def write(
             if old:
                 file.flush()
                 os.fsync(file.fileno())  # or a power cut could leave neither version
+        if old and in_place:
+            os.utime(temporary, ns=(old.st_atime_ns, old.st_mtime_ns))
         with commit():
             _replace(temporary, target)
     except BaseException:

@@ -20,6 +20,10 @@ class Unsupported(ColorquantError):
     """A valid file of a kind that cannot be decoded. It can still be copied."""
 
 
+class Misfit(ColorquantError):
+    """The format that was asked for cannot hold the image."""
+
+
 class FormatWarning(str):
     """A warning about what a format cannot hold. It is the same for every file, so a report gives it once."""
 

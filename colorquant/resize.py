@@ -1,5 +1,7 @@
 """Shrink a source to fit a box."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from colorquant.arrays import PackedRGBA, is_opaque, packed, without_hidden_color
@@ -30,4 +32,4 @@ def resized(source: Source, bounds: Bounds | None) -> Source:
         image = Image.frombuffer(mode, pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
         return without_hidden_color(packed(np.asarray(image.resize(shape[::-1], Image.Resampling.LANCZOS))))
 
-    return with_frames(source, shrink, shape)
+    return with_frames(replace(source, info=source.info.resampled(shape)), shrink, shape)

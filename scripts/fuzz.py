@@ -1,6 +1,6 @@
 """Fuzz one of our parsers with atheris. Anything but a ColorquantError is a finding.
 
-python scripts/fuzz.py palettes|png|gif|jpeg|webp|exact|location|options [libFuzzer flags, such as -max_total_time=180]
+python scripts/fuzz.py palettes|png|gif|jpeg|webp|avif|tiff|exact|copy|options [libFuzzer flags, such as -max_total_time=180]
 """
 
 import base64
@@ -18,21 +18,18 @@ import numpy as np
 with atheris.instrument_imports(include=["colorquant"]):
     import colorquant
     from colorquant.codecs import encoding
-    from colorquant.codecs.copying import without_location
+    from colorquant.codecs.copying import stripped
     from colorquant.codecs.decoding import decode
-    from colorquant.codecs.formats import sniff
-    from colorquant.codecs.gif import reader as gif_reader  # noqa: F401
-    from colorquant.codecs.jpeg import reader as jpeg_reader  # noqa: F401
-    from colorquant.codecs.location import files as location_files  # noqa: F401
-    from colorquant.codecs.png import reader as png_reader  # noqa: F401
-    from colorquant.codecs.png import repack  # noqa: F401
+    from colorquant.codecs.formats import FORMATS
     from colorquant.codecs.source import DecodeSettings
-    from colorquant.codecs.webp import reader as webp_reader  # noqa: F401
     from colorquant.compression.compressor import compress_source
     from colorquant.compression.goal import goal_for
     from colorquant.options import DEFINITIONS, parse_options
     from colorquant.palette import files
     from colorquant.settings import settings_for
+
+    for format in FORMATS.values():
+        format.codec()
 
 EXTENSIONS, NAMES = sorted(files.READERS), sorted(DEFINITIONS)
 REQUEST = DecodeSettings(max_pixels=1 << 14)
@@ -70,10 +67,6 @@ def exact(data: bytes) -> None:
     assert same
 
 
-def location(data: bytes) -> None:
-    without_location(data, sniff(data))
-
-
 def palette(data: bytes) -> None:
     found = (
         files.decode(with_checksums(data[1:]), ".png")
@@ -101,11 +94,12 @@ def seeds(target: str) -> list[bytes]:
         ]
     if target == "exact":
         return [*seeds("png"), *seeds("gif"), *seeds("webp")]
-    if target == "location":
-        files = [file for format in ("png", "gif", "jpeg", "mpo", "webp", "avif", "tiff") for file in images(format)]
+    if target == "copy":
+        formats = ("png", "gif", "jpeg", "mpo", "webp", "avif", "tiff", "bmp", "ico", "ppm", "tga", "jpeg2000")
+        files = [file for format in formats for file in images(format)]
         return [*files, *(b'<svg><a b="data:;base64,%s"/></svg>' % base64.b64encode(file) for file in files[::8])]
     files = images(target)
-    return [*files, colorquant.quantize(files[0], 3).encode("png" if target == "jpeg" else target)]
+    return [*files, colorquant.quantize(files[0], 3).encode(target if target in ("gif", "webp") else "png")]
 
 
 def images(format: str) -> list[bytes]:
@@ -114,14 +108,15 @@ def images(format: str) -> list[bytes]:
     first, second = (
         Image.fromarray(np.random.default_rng(seed).integers(0, 256, (5, 6, 4), np.uint8)) for seed in (0, 1)
     )
+    Image.init()
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x013B: "x"})
     exif.get_ifd(0x8825)[18] = "a place"
     exif.get_ifd(0x8769)[0x927C] = b"a maker's note"
     xmp = b'<x:xmpmeta><a exif:GPSLatitude="1" dc:title="x"><p:City>y</p:City></a></x:xmpmeta>'
     files = []
-    for mode in ("RGB", "L") if format in ("jpeg", "mpo") else ("RGBA", "P", "L", "1"):
-        frames = {} if format == "jpeg" else {"save_all": True, "append_images": [second.convert(mode)]}
+    for mode in ("RGB", "L") if format in ("jpeg", "mpo", "jpeg2000") else ("RGBA", "P", "L", "1"):
+        frames = {} if format.upper() not in Image.SAVE_ALL else {"save_all": True, "append_images": [second.convert(mode)]}
         for more in ({"exif": exif.tobytes(), "xmp": xmp, "dpi": (72, 72), "comment": "x"}, frames):
             file = io.BytesIO()
             first.convert(mode).save(file, format, **more)
@@ -130,7 +125,7 @@ def images(format: str) -> list[bytes]:
 
 
 def main(target: str, flags: list[str]) -> None:
-    parser = {"palettes": palette, "exact": exact, "location": location, "options": option}.get(target, image)
+    parser = {"palettes": palette, "exact": exact, "copy": stripped, "options": option}.get(target, image)
 
     def one(data: bytes) -> None:
         with contextlib.suppress(colorquant.ColorquantError):

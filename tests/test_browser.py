@@ -30,9 +30,29 @@ PAGE = """<body><script>
 </script>"""
 
 
-def in_chromium(files, folder):
+# An image element also has the size, the crop and the turn that a page gives it.
+DRAWING_PAGE = """<body><script>
+(async () => {
+  const lines = [];
+  for (const [type, text] of %s) {
+    const image = Object.assign(new Image(), {src: `data:${type};base64,${text}`});
+    await image.decode();
+    const canvas = Object.assign(document.createElement("canvas"), {width: image.width, height: image.height});
+    canvas.getContext("2d").drawImage(image, 0, 0);
+    lines.push(canvas.toDataURL());
+  }
+  console.log(lines.join(" ") + " END");
+})();
+</script>"""
+
+
+def drawn_by_chromium(files, folder):
+    return in_chromium([("png", data) for data in files], folder, DRAWING_PAGE)
+
+
+def in_chromium(files, folder, page=PAGE):
     listed = [[f"image/{format}", base64.b64encode(data).decode()] for format, data in files]
-    (folder / "page.html").write_text(PAGE % listed)
+    (folder / "page.html").write_text(page % listed)
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", "--enable-logging=stderr", f"--user-data-dir={folder}"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)

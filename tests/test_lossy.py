@@ -142,7 +142,7 @@ def test_what_a_format_cannot_hold_is_an_error(format):
 
 def test_an_animated_avif_is_kept():
     clip = encoded(PIXELS, "AVIF", quality=95, save_all=True, append_images=[Image.fromarray(255 - PIXELS)])
-    assert colorquant.compress(clip, recompress=True).data == clip
+    assert colorquant.compress(clip, recompress=True, keep_metadata=True).data == clip
 
 
 @pytest.mark.parametrize("format", ["webp", "avif"])

@@ -46,7 +46,7 @@ def test_exif_orientation_is_applied_and_not_kept(turn, format):
     data = encoded(noise(6, 9), format, exif=exif)
     assert np.array_equal(as_read(data)[..., :3], ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
     kept = Image.open(io.BytesIO(colorquant.quantize(data, 4, keep_metadata=True).encode())).getexif()
-    assert 0x0112 not in kept and kept[0x010F] == "Maker"
+    assert kept.get(0x0112, 1) == 1 and kept[0x010F] == "Maker"
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_multi_page_tiff_warns_and_is_kept_when_compressing():
     data = encoded(Image.new("RGB", (80, 80), "red"), "TIFF", save_all=True, append_images=[Image.new("RGB", (8, 8))])
     result = colorquant.quantize(data)
     assert result.palette.hex == ["#ff0000"] and "first of its 2" in result.warnings[0]
-    assert colorquant.compress(data).data == data
+    assert colorquant.compress(data, keep_metadata=True).data == data
 
 
 @pytest.mark.parametrize("name", ["a.JPG", "a.png", "a"])

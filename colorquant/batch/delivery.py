@@ -95,7 +95,7 @@ class RunFiles(NamedTuple):
             if not (seen.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
                 raise Spared("it is read-only")
             try:
-                self._write(data, target, seen, require_owner=True)
+                self._write(data, target, seen, in_place=True)
             except _Overtaken:
                 raise Spared(_CHANGED) from None
             except atomic.OwnerNotKept:
@@ -167,7 +167,7 @@ class RunFiles(NamedTuple):
         seen: os.stat_result | None,
         origin: os.stat_result | None = None,
         update: RecordUpdate | None = None,
-        require_owner: bool = False,
+        in_place: bool = False,
     ) -> None:
         threads.check_cancelled()
         if self.options.dry_run:
@@ -177,7 +177,7 @@ class RunFiles(NamedTuple):
             _nearest_folder(target)
             os.makedirs(folder, exist_ok=True)
         commit = partial(self._committing, target, seen, update)
-        atomic.write(target, data, self.token, source=origin, require_owner=require_owner, commit=commit)
+        atomic.write(target, data, self.token, source=origin, in_place=in_place, commit=commit)
 
     @contextmanager
     def _committing(self, target: str, seen: os.stat_result | None, update: RecordUpdate | None) -> Iterator[None]:

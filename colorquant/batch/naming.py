@@ -135,10 +135,11 @@ class Namer:
     def _in_place(self, found: Found) -> Task:
         if found.is_link:
             return Task(found.path, spared="it is a link to a file that was not named")
+        kept_at = found.path if self._options.strip else None
         if found.format is None or self._can_stay(found.format):
-            return Task(found.path, found.path, found.format)
+            return Task(found.path, found.path, found.format, kept_at)
         if self._options.compressing:
-            return Task(found.path, found.path, copy=True)
+            return Task(found.path, found.path, kept_at=kept_at, copy=True)
         reason = f"`in_place` never changes a format, and {found.format.label} cannot hold a palette"
         return Task(found.path, failure=reason)
 

@@ -13,6 +13,7 @@ from colorquant.batch.walking import STREAM, as_paths
 from colorquant.cli.process import set_up
 from colorquant.cli.report import Report
 from colorquant.cli.terminal import complain, is_terminal
+from colorquant.codecs.formats import GIF, JPEG, PNG, SVG
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.options import DEFINITIONS, Options, parse_options
 
@@ -59,9 +60,7 @@ def command(given: dict[str, Any]) -> int:
     if any(task.output == STREAM for task in planned.tasks) and is_terminal(sys.stdout) and not options.dry_run:
         raise UsageError("will not write an image to a terminal; redirect the output, or name a file with -o")
     run = Run(planned, options)
-    needs_pillow = any(
-        format is None or (format.reader == "pillow" and not format.vector) for format in planned.formats
-    )
+    needs_pillow = not planned.formats <= {PNG, GIF, JPEG, SVG}
     report = Report(planned, options, given["json"], given["quiet"])
     with _cluster(given["scheduler"], given["quiet"]) as executor:
         runner = Runner(options.jobs, executor, planned.small, partial(set_up, needs_pillow))

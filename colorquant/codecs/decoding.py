@@ -10,7 +10,7 @@ import numpy as np
 from colorquant.codecs.formats import FORMATS, GIF, HEAD_BYTES, PNG, WEBP, Format, sniff
 from colorquant.codecs.rgba import from_array
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
-from colorquant.errors import ColorquantError, Unsupported, UsageError
+from colorquant.errors import ColorquantError, UsageError
 from colorquant.paths import PathLike, path_text
 
 if TYPE_CHECKING:
@@ -92,16 +92,10 @@ def _from_pillow(image: Any, settings: DecodeSettings) -> Source:
     if format in (PNG, GIF) and image.tile and image.fp and not image.fp.closed:
         image.fp.seek(0)  # not loaded, so not changed: our own readers see the file as viewers do
         return decode(image.fp.read(), settings)
-    source = pillow.adopt(image, settings, SourceInfo(format))
+    source = pillow.adopt(image, settings, SourceInfo(format, pillow.metadata_of(image)))
     if source.info.profile and not source.timing:
-        source.info.unconverted = partial(_from_pillow_copy, image.copy(), format, settings._replace(convert=False))
+        source.info.unconverted = partial(_from_pillow, image.copy(), settings._replace(convert=False))
     return source
-
-
-def _from_pillow_copy(image: Any, format: Format | None, settings: DecodeSettings) -> Source:
-    from colorquant.codecs import pillow
-
-    return pillow.adopt(image, settings, SourceInfo(format))
 
 
 def decode(data: bytes, settings: DecodeSettings, name: str = "") -> Source:
@@ -110,9 +104,7 @@ def decode(data: bytes, settings: DecodeSettings, name: str = "") -> Source:
         if data[4:8] == b"ftyp":
             raise ColorquantError("this is a video, not an image; export it as GIF, APNG or WebP first")
         raise ColorquantError("not an image in a supported format" if data else "the file is empty")
-    if format.vector:
-        raise Unsupported(f"{format.label} is a drawing and has no pixels; export it as PNG first")
-    source: Source = format.module(format.reader).read(data, format, settings)
+    source = format.codec().read(data, format, settings)
     source.info.name = name
     if source.info.profile:
         source.info.unconverted = partial(decode, data, settings._replace(convert=False), name)
@@ -125,11 +117,11 @@ def identify(path: str) -> tuple[Format | None, bool]:
         head = file.read(HEAD_BYTES)
         format = sniff(head, path)
         if format == GIF:
-            from colorquant.codecs.gif import reader
+            from colorquant.codecs.gif.container import is_animated
 
-            return format, reader.is_animated(head + file.readall())
+            return format, is_animated(head + file.readall())
     if format == WEBP:
-        from colorquant.codecs.webp import chunks
+        from colorquant.codecs.webp import container
 
-        return format, chunks.is_animated(head)
+        return format, container.is_animated(head)
     return format, False

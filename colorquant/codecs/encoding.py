@@ -1,5 +1,7 @@
 """Write any of the output formats, and recognize what was written."""
 
+from contextlib import suppress
+
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs import marker
 from colorquant.codecs.decoding import decode
@@ -7,20 +9,21 @@ from colorquant.codecs.formats import GIF, PNG, Format, sniff
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames, Timing
 from colorquant.codecs.metadata import Metadata
 from colorquant.codecs.source import DecodeSettings, Source, as_stored
-from colorquant.codecs.tags import CREDITS
 from colorquant.errors import ColorquantError, FormatWarning
 
 
 def encode_indexed(indexed: IndexedFrames, format: Format, settings: EncodeSettings) -> bytes:
     """Entry i of the file's palette is `indexed.colors[i]`."""
-    data: bytes = format.module(format.writer).encode_indexed(indexed, settings)
-    return data
+    write = format.codec().write_indexed
+    assert write
+    return write(indexed, settings)
 
 
 def encode_pixels(pixels: PackedRGBA, format: Format, settings: EncodeSettings) -> bytes:
     """A still, without loss and without a palette, in a format that has true color."""
-    data: bytes = format.module(format.writer).encode_pixels(pixels, settings)
-    return data
+    write = format.codec().write_pixels
+    assert write
+    return write(pixels, settings)
 
 
 def encode_smallest(indexed: IndexedFrames, format: Format, settings: EncodeSettings) -> bytes:
@@ -35,26 +38,21 @@ def encode_smallest(indexed: IndexedFrames, format: Format, settings: EncodeSett
 def claimed_marker(data: bytes) -> marker.Marker | None:
     """The marker that a file carries, true or not."""
     format = sniff(data)
-    if format is None or format.writer is None:
-        return None
-    try:
-        return next(filter(None, map(marker.parse, format.module(format.writer).marker_payloads(data))), None)
-    except ColorquantError:
-        return None
+    with suppress(ColorquantError):
+        if format and (format.indexed or format.compresses) and (find := format.codec().marker):
+            return marker.parse(find(data))
+    return None
 
 
 def valid_marker(data: bytes, settings: DecodeSettings, source: Source | None = None) -> marker.Marker | None:
     """The file's marker, if its picture is still the one that colorquant wrote."""
-    claim, format = claimed_marker(data), sniff(data)
-    if claim is None or format is None:
-        return None
-    try:
-        checksum = format.module(format.writer).coded_checksum(data) if format.lossy else None
-        if checksum is None:
-            checksum = marker.checksum_of(as_stored(source or decode(data, settings)))
-        return claim if claim.checksum == checksum else None
-    except ColorquantError:
-        return None
+    with suppress(ColorquantError):
+        if (claim := claimed_marker(data)) and (format := sniff(data)):
+            checksum = of_coded(data) if (of_coded := format.codec().coded_checksum) else None
+            if checksum is None:
+                checksum = marker.checksum_of(as_stored(source or decode(data, settings)))
+            return claim if claim.checksum == checksum else None
+    return None
 
 
 def soft_alpha_warning(format: Format, scored: bool = False) -> FormatWarning:
@@ -64,14 +62,7 @@ def soft_alpha_warning(format: Format, scored: bool = False) -> FormatWarning:
 
 def losses(format: Format, metadata: Metadata, timing: Timing | None) -> list[FormatWarning]:
     """Warnings about what `format` cannot hold, besides soft alpha."""
-    warnings = []
-    metadata = metadata.for_format(format.name)
-    if metadata.oversized:
-        warnings.append("some metadata was over the limit on its size, so that was left out")
-    if metadata.exif and not format.exif:
-        warnings.append(f"{format.label} has no place for EXIF, so that was left out")
-    if not format.free_text and any(keyword not in CREDITS for keyword, _ in metadata.text):
-        warnings.append(f"{format.label} has no place for text other than credits, so that was left out")
+    warnings = [*metadata.left_out, *metadata.losses(format)]
     if format == GIF and timing:
         from colorquant.codecs.gif.writer import delays
 

@@ -1,11 +1,12 @@
-"""The table of image formats: how each is recognized, which module codes it, and what it can hold."""
+"""The table of image formats: how each is recognized, what codes it, and what it can hold."""
 
 import os
 import re
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Callable
 from typing import NamedTuple
 
+from colorquant.codecs import codec
+from colorquant.codecs.codec import Codec
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.paths import extension
 
@@ -17,36 +18,26 @@ class Format(NamedTuple):
     label: str  # as people write it
     extensions: tuple[str, ...]  # the usual one first
     signature: bytes  # a pattern for the first HEAD_BYTES
-    reader: str = "pillow"  # a module here with `read`
-    writer: str | None = None  # one with `marker_payloads`, and what `indexed`, `true_color` and `lossy` call for
-    repacker: str | None = None  # one with `repack`, which codes a file's own samples again
+    codec: Callable[[], Codec]  # loads it, so that a run pays only for the formats that it meets
     weak_signature: bool = False  # other data often passes for it
     vector: bool = False  # has no pixels, so it is only ever kept
-    indexed: bool = True  # its writer has `encode_indexed`, so it serves for reducing, and is exact
-    lossy: bool = False  # its writer has `lossy_coders` and `coded_checksum`
-    blocks: bool = False  # is coded in `Blocks`, and its repacker has `repack_blocks` instead
-    compresses: bool = True  # whether its writer serves for compressing
+    indexed: bool = False  # is written with a palette, so it serves for reducing, and is exact
+    compresses: bool = False  # is written when compressing
     # What a file that we write can hold:
     max_side: int = 2**31 - 1
-    true_color: bool = True  # without loss, by `encode_pixels`
-    animation: bool = True
+    animation: bool = False
     alpha: bool = True
     soft_alpha: bool = True
     table: bool = False  # a palette, in the order given
     profile: bool = True
     exif: bool = True
-    free_text: bool = True  # besides the credits
+    max_xmp: int = 1_000_000  # bytes
+    free_text: bool = False  # besides the credits
     lzw: bool = False  # its indices are coded by LZW, as opposed to LZ77
-
-    def module(self, name: str | None) -> ModuleType:
-        """Its reader or its writer. They are loaded late, so that a run pays only for the formats that it meets."""
-        return import_module(f"colorquant.codecs.{name}")
 
     def writes(self, compressing: bool, indexed: bool = False) -> bool:
         """`indexed` asks for a palette, which reducing always does."""
-        if self.writer is None or (compressing and not self.compresses):
-            return False
-        return self.indexed or (compressing and not indexed)
+        return self.compresses and (self.indexed or not indexed) if compressing else self.indexed
 
     def check_size(self, shape: tuple[int, ...]) -> None:
         if max(shape) > self.max_side:
@@ -54,86 +45,78 @@ class Format(NamedTuple):
 
 
 PNG = Format(
-    *("png", "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "png.reader", "png.writer", "png.repack"),
+    *("png", "PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", codec.png),
+    indexed=True,
+    compresses=True,
+    animation=True,
     table=True,
+    free_text=True,
 )
 GIF = Format(
-    *("gif", "GIF", (".gif",), rb"GIF8[79]a", "gif.reader", "gif.writer"),
+    *("gif", "GIF", (".gif",), rb"GIF8[79]a", codec.gif),
+    indexed=True,
+    compresses=True,
     max_side=65535,
-    true_color=False,
+    animation=True,
     soft_alpha=False,
     table=True,
     profile=False,
     exif=False,
+    free_text=True,
     lzw=True,
 )
 WEBP = Format(
-    *("webp", "WebP", (".webp",), rb"RIFF....WEBP", "webp.reader", "webp.writer"),
-    lossy=True,
+    *("webp", "WebP", (".webp",), rb"RIFF....WEBP", codec.webp),
+    indexed=True,
+    compresses=True,
     max_side=16383,
-    free_text=False,
+    animation=True,
 )
 JPEG = Format(
-    *("jpeg", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff"),
-    *("jpeg.reader", "jpeg.writer", "jpeg.repack"),
-    indexed=False,
-    lossy=True,
-    blocks=True,
+    *("jpeg", "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", codec.jpeg),
+    compresses=True,
     max_side=65500,  # libjpeg's limit
-    true_color=False,
-    animation=False,
     alpha=False,
-    free_text=False,
+    max_xmp=65504,
+)
+AVIF = Format(
+    *("avif", "AVIF", (".avif",), rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}avi[fs])", codec.avif),
+    compresses=True,
+    max_side=32768,  # libavif's limit
+)
+BMP = Format(
+    *("bmp", "BMP", (".bmp",), rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", codec.bmp),
+    indexed=True,
+    table=True,
+    profile=False,
+    exif=False,
+    max_xmp=0,
 )
 RAW = Format(
-    "raw",
-    "camera RAW",
-    (".dng", ".nef", ".nrw", ".cr2", ".cr3", ".arw", ".orf", ".rw2", ".raf", ".pef", ".srw"),
-    rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx ",
+    *("raw", "camera RAW", (".dng", ".nef", ".nrw", ".cr2", ".cr3", ".arw", ".orf", ".rw2", ".raf", ".pef", ".srw")),
+    *(rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx ", codec.raw),
 )
-TIFF = Format("tiff", "TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]")
-AVIF = Format(
-    *("avif", "AVIF", (".avif",), rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}avi[fs])", "avif", "avif"),
-    indexed=False,
-    lossy=True,
-    max_side=32768,  # libavif's limit
-    true_color=False,
-    animation=False,
-    free_text=False,
-)
-HEIF = Format("heif", "HEIC", (".heic", ".heif"), rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)")
+TIFF = Format("tiff", "TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", codec.tiff)
+HEIF = Format("heif", "HEIC", (".heic", ".heif"), rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)", codec.heic)
 SVG = Format(
     *("svg", "SVG", (".svg",), rb"(?:\xef\xbb\xbf)?(?>\s|<\?.*?\?>|<!--.*?-->)*<(?:svg[\s>:]|!DOCTYPE svg)"),
+    codec.svg,
     weak_signature=True,
     vector=True,
 )
+_TGA_HEADER = rb".[\0\x01][\x01-\x03\x09-\x0b].{13}[\x01\x08\x0f\x10\x18\x20]"
 
 # In the order in which their signatures are tried.
 FORMATS = {
     format.name: format
     for format in (
-        *(PNG, JPEG, GIF, WEBP, RAW, TIFF, AVIF, HEIF, SVG),
-        Format(
-            "bmp",
-            "BMP",
-            (".bmp",),
-            rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
-            writer="bmp",
-            compresses=False,
-            table=True,
-            profile=False,
-            exif=False,
-            free_text=False,
-        ),
-        Format("ico", "ICO", (".ico",), rb"\0\0\x01\0[^\0]\0"),
-        Format("ppm", "PNM", (".ppm", ".pgm", ".pbm"), rb"P[1-6]\s+[#\d]", weak_signature=True),
-        Format("jpeg2000", "JPEG 2000", (".jp2",), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  "),
-        Format("qoi", "QOI", (".qoi",), rb"qoif"),
-        Format("psd", "PSD", (".psd",), rb"8BPS"),
-        Format(
-            *("tga", "TGA", (".tga",), rb".[\0\x01][\x01-\x03\x09-\x0b].{13}[\x01\x08\x0f\x10\x18\x20]"),
-            weak_signature=True,
-        ),
+        *(PNG, JPEG, GIF, WEBP, RAW, TIFF, AVIF, HEIF, SVG, BMP),
+        Format("ico", "ICO", (".ico",), rb"\0\0\x01\0[^\0]\0", codec.plain),
+        Format("ppm", "PNM", (".ppm", ".pgm", ".pbm"), rb"P[1-6]\s+[#\d]", codec.plain, weak_signature=True),
+        Format("jpeg2000", "JPEG 2000", (".jp2",), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", codec.plain),
+        Format("qoi", "QOI", (".qoi",), rb"qoif", codec.plain),
+        Format("psd", "PSD", (".psd",), rb"8BPS", codec.plain),
+        Format("tga", "TGA", (".tga",), _TGA_HEADER, codec.plain, weak_signature=True),
     )
 }
 _BY_EXTENSION = {ending: format for format in FORMATS.values() for ending in format.extensions}
@@ -179,8 +162,8 @@ def output_named(path: str, compressing: bool) -> Format:
 def check_output(format: Format, compressing: bool, indexed: bool = False) -> None:
     if format.writes(compressing, indexed):
         return
-    reason = f"cannot write {format.label}" + (" when compressing" if format.writer and compressing else "")
-    if not format.indexed:
+    reason = f"cannot write {format.label}" + (" when compressing" if format.indexed and compressing else "")
+    if format.compresses and not format.indexed:
         reason = f"{format.label} has no palette, and its loss would bring back thousands of colors"
     raise UsageError(f"{reason}; use {_choices(compressing, indexed)}")
 

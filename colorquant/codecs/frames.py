@@ -52,6 +52,11 @@ class EncodeSettings(NamedTuple):
     gray: bool = False  # the source has one channel, and programs that read the result may count on that
     graphic: bool = False  # has flat areas, as opposed to a photo
 
+    def marked(self, checksum: int) -> Metadata:
+        """The metadata, with the marker for a picture of this checksum."""
+        flags = b"c" * (self.compressed and checksum != self.unspoiled) + b"i" * self.in_place
+        return self.metadata._replace(marker=b"colorquant %08x%s" % (checksum, flags))
+
 
 class DeltaFrames:
     """Frames held as compressed differences, which take about as much memory as the file would."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs.frames import EncodeSettings
-from colorquant.codecs.metadata import Metadata
 
 
 class LossyCoder(NamedTuple):
@@ -23,6 +22,5 @@ class LossyCoder(NamedTuple):
 class Blocks(NamedTuple):
     """How a JPEG was coded. Coding it again on the same grid, with related steps, loses the least."""
 
-    steps: tuple[tuple[int, ...], ...]  # for each channel; none unless it is plain gray or YCbCr
+    quant_tables: tuple[tuple[int, ...], ...]  # for each channel; none unless it is plain gray or YCbCr
     chroma_span: tuple[int, int]  # the pixels across and down that share a sample
-    metadata: Metadata  # as stored: with the orientation and the profile

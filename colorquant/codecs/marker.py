@@ -5,7 +5,6 @@ the file was written in place. The digits are the CRC-32 of all frames' upright 
 applied, with transparent pixels as zeros. Decoders of lossy formats differ, so there it is of the coded picture.
 """
 
-import re
 from typing import NamedTuple
 
 import deflate
@@ -13,11 +12,9 @@ import numpy as np
 
 from colorquant import threads
 from colorquant.arrays import Bytes, PackedRGBA, without_hidden_color
-from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.metadata import MARKER
 from colorquant.codecs.source import Source
 from colorquant.color.indices import expanded
-
-_PATTERN = re.compile(rb"colorquant[\0 ]([0-9a-f]{8})(c?)(i?)")
 
 
 class Marker(NamedTuple):
@@ -38,18 +35,9 @@ class Checksum:
         for rows in threads.bands(indices.shape, 1 << 16):
             self.add(expanded(indices[rows], visible))
 
-    def marker(self, settings: EncodeSettings, separator: bytes = b" ") -> bytes:
-        return marker_for(self.value, settings, separator)
-
-
-def marker_for(checksum: int, settings: EncodeSettings, separator: bytes = b" ") -> bytes:
-    lossy = settings.compressed and checksum != settings.unspoiled
-    flags = (b"c" if lossy else b"") + (b"i" if settings.in_place else b"")
-    return b"colorquant%s%08x%s" % (separator, checksum, flags)
-
 
 def parse(payload: bytes) -> Marker | None:
-    match = _PATTERN.fullmatch(payload)
+    match = MARKER.fullmatch(payload)
     return Marker(int(match[1], 16), bool(match[2]), bool(match[3])) if match else None
 
 

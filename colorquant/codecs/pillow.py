@@ -1,35 +1,37 @@
 """Decode the formats that Pillow reads, and take in Pillow's own images."""
 
 import io
-import struct
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import IFD
 
 from colorquant import threads
 from colorquant.arrays import OPAQUE, Array, PackedRGBA, is_opaque
-from colorquant.codecs import tags
-from colorquant.codecs.formats import AVIF, HEIF, RAW, TIFF, WEBP, Format
+from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import Timing
-from colorquant.codecs.metadata import Metadata
+from colorquant.codecs.metadata import CREDITS, Metadata
+from colorquant.codecs.metadata.exif import PREFIX
 from colorquant.codecs.rgba import Assembler, checked_samples, upright
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
 from colorquant.color import profiles
 from colorquant.errors import ColorquantError, Unsupported
 
-_RAW_REFUSAL = "camera RAW files are not supported; export it as JPEG, PNG or TIFF first"
-
 _PLUGINS = {"webp": "WebP", "jpeg2000": "Jpeg2K"}
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
-# How Pillow's plugins turn down a valid file.
-_UNSUPPORTED = ("unknown pixel mode", "unsupported", "cannot handle", "buffer overrun")
-_PHOTOMETRIC, _PLANAR = 262, 284
-_SUBFILE_TYPE, _BITS_PER_SAMPLE, _SUB_IFDS, _DNG_VERSION = 254, 258, 330, 50706
+# How Pillow's plugins and their libraries turn down a valid file.
+_UNSUPPORTED = re.compile(
+    "unknown pixel mode|unsupported|cannot handle|buffer overrun|not (implemented|installed|available)|reformat failed"
+)
+_BITS_PER_SAMPLE, _PHOTOMETRIC = 258, 262
+# Color descriptions, and the tags with which a TIFF lays out its own pixels and attachments, such as layers.
+_NOT_EXIF = {*range(254, 267), 273, *range(277, 282), 284, 301, *range(317, 348), *range(529, 533)}
+_NOT_EXIF |= {700, 33723, 34377, 34675, 37724}
 
 
 @contextmanager
@@ -43,96 +45,42 @@ def decoding(format: Format | None) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise ColorquantError(f"{error} Pillow's limit is PIL.Image.MAX_IMAGE_PIXELS") from error
     except Exception as error:
-        if any(words in str(error).lower() for words in _UNSUPPORTED):
-            raise _unsupported(name) from error
+        not_in_its_tables = isinstance(error.__cause__, KeyError)
+        if not_in_its_tables or _UNSUPPORTED.search(str(error).lower()):
+            raise unsupported(name) from error
         raise ColorquantError(f"the {name} is truncated or corrupt: {' '.join(str(error).split())}") from error
 
 
-def _unsupported(name: str) -> Unsupported:
+def unsupported(name: str) -> Unsupported:
     return Unsupported(f"the way this {name} stores its pixels is not supported; export it as 8-bit RGB or gray")
 
 
 def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
-    if format == RAW:
-        raise Unsupported(_RAW_REFUSAL)
-    if _is_misread(data, format):
-        raise _unsupported(format.label)
-    info = SourceInfo(format)
-    with decoding(format):
-        if format == HEIF:
-            image, info.pages = _open_heif(data, settings)
-        elif format == TIFF:
-            _refuse_raw(data)
-            image = opened(data, format, settings)
-            info.pages = _seek_first_page(image)
-            _refuse_planes(image)
-        else:
-            image = opened(data, format, settings)
-        if format in (AVIF, HEIF) and not image.info.get("icc_profile") and (box := data.find(b"colrnclx")) > 0:
-            image.info["icc_profile"] = profiles.from_code_points(*struct.unpack_from(">HH", data, box + 8))
-    if info.pages > 1:
-        info.warnings.append(f"only the first of its {info.pages} images was read")
-    return adopt(image, settings, info)
+    image = opened(data, format, settings)
+    return adopt(image, settings, SourceInfo(format, metadata_of(image)))
 
 
-def opened(data: bytes, format: Format, settings: DecodeSettings) -> Image.Image:
+def opened(data: bytes, format: Format, settings: DecodeSettings | None = None) -> Image.Image:
     """Through the one plugin. `Image.open` would load others first, and apply Pillow's own limit on pixels."""
+    if format.name == "psd" and (data[22:24] in (b"\0\x10", b"\0\x20") or data[4:6] == b"\0\2"):
+        raise unsupported(format.label)  # of more than 8 bits, or the large variant
     import_module(f"PIL.{_PLUGINS.get(format.name, format.name.title())}ImagePlugin")
     with decoding(format):
         image = Image.OPEN[format.name.upper()][0](io.BytesIO(data), "")
-    settings.admit(*image.size)
+    if settings:
+        settings.admit(*image.size)
     return image
 
 
-def _is_misread(data: bytes, format: Format) -> bool:
-    """Pillow drops the alpha of a 16-bit BMP, and takes a PSD of more than 8 bits for a damaged one."""
-    if format.name == "bmp":
-        has_masks = int.from_bytes(data[14:18], "little") >= 56 and data[30:31] == b"\3"
-        return has_masks and data[28:30] == b"\x10\0" and any(data[66:70])
-    return format.name == "psd" and (data[22:24] in (b"\0\x10", b"\0\x20") or data[4:6] == b"\0\2")
-
-
-def _seek_first_page(image: Any) -> int:
-    """The number of pages. A thumbnail or a level of a pyramid is none."""
-    pages = []
-    for number in range(image.n_frames):
-        image.seek(number)
-        if not image.tag_v2.get(_SUBFILE_TYPE, 0) & 1:
-            pages.append(number)
-    image.seek(pages[0] if pages else 0)
-    return max(1, len(pages))
-
-
-def _refuse_planes(image: Any) -> None:
-    deep_color = image.tag_v2.get(_BITS_PER_SAMPLE, ())[1:2] == (16,)
-    if image.tag_v2.get(_PLANAR) == 2 and deep_color and image.info["compression"] == "raw":
-        raise Unsupported("uncompressed 16-bit TIFF in separate planes is not supported; export it interleaved")
-
-
-def _refuse_raw(data: bytes) -> None:
-    first = Image.Exif()
-    if b"*" in data[2:4]:  # no camera writes BigTIFF, which this cannot load
-        first.load(data)
-    if _DNG_VERSION in first or (first.get(_SUBFILE_TYPE) == 1 and _SUB_IFDS in first):
-        raise Unsupported(_RAW_REFUSAL)
-
-
-def _open_heif(data: bytes, settings: DecodeSettings) -> tuple[Image.Image, int]:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise Unsupported("reading HEIC needs the extra colorquant[heif]: pip install pillow-heif") from None
-    file = pillow_heif.open_heif(io.BytesIO(data))
-    settings.admit(*file.size)
-    return file.to_pillow(), len(file)
-
-
 def adopt(image: Image.Image, settings: DecodeSettings, info: SourceInfo) -> Source:
+    if info.pages > 1:
+        info.warnings.append(f"only the first of its {info.pages} images was read")
     with decoding(info.format):
         count = getattr(image, "n_frames", 1) if image.format in _ANIMATED_FORMATS else 1
         settings.admit(*image.size, count)
         image.load()
-        info.metadata = metadata_of(image, info)
+        if image.format == "TIFF":  # which Pillow turns as it loads it
+            info.metadata = info.metadata.upright(image.size[::-1])
         bits = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, (8,))
         info.deep = image.mode.startswith(("I", "F")) or max(bits) > 8
         info.gray = image.mode.startswith(("L", "I", "F")) and image.mode != "LAB" and not image.has_transparency_data
@@ -185,24 +133,24 @@ def _profile(image: Image.Image) -> bytes | None:
     )
 
 
-def metadata_of(image: Image.Image, source: SourceInfo) -> Metadata:
+def metadata_of(image: Image.Image) -> Metadata:
+    """For a file whose container we do not split, and for an image in memory."""
     info = image.info
-    exif = tags.bare_exif(info.get("exif") or b"")
+    exif, xmp = (block if isinstance(block := info.get(name), bytes) else b"" for name in ("exif", "xmp"))
     if not exif and image.format == "TIFF":
-        exif = tags.rewritten(image.getexif())
+        with suppress(ColorquantError), decoding(None):  # damaged tags are no reason to refuse a good picture
+            tags = Image.Exif()
+            for tag, value in image.getexif().items():
+                if tag not in _NOT_EXIF:  # as text, Pillow would write "?" for what is not ASCII
+                    tags[tag] = value.encode("latin-1", "replace") if isinstance(value, str) else value
+            tags.update({tag: image.getexif().get_ifd(tag) for tag in (IFD.Exif, IFD.GPSInfo) if tag in tags})
+            exif = tags.tobytes() if len(tags) else b""
     # For a JPEG that states none, Pillow makes one up.
     density = info.get("dpi", ()) if image.format not in ("JPEG", "MPO") or info.get("jfif_unit") in (1, 2) else ()
-    if not density and exif:
-        density = tags.density(exif)
     dpi = tuple(float(dots) for dots in density if isinstance(dots, Real))
-    xmp = info.get("xmp") or b""
-    return source.metadata._replace(
-        dpi=(dpi[0], dpi[1]) if len(dpi) == 2 and all(1 < dots < 1e6 for dots in dpi) else None,
-        text=tuple((keyword, info[keyword]) for keyword in tags.CREDITS if isinstance(info.get(keyword), str)),
-        exif=exif,
-        xmp=xmp if isinstance(xmp, bytes) else b"",
-        orientation=1 if source.format == WEBP else tags.orientation(exif),  # browsers do not turn a WebP
-    )
+    text = tuple((keyword, info[keyword]) for keyword in CREDITS if isinstance(info.get(keyword), str))
+    metadata = Metadata.of(None, (), dpi=len(dpi) == 2 and dpi, text=text, exif=exif.removeprefix(PREFIX), xmp=xmp)
+    return metadata._replace(orientation=1) if image.format == "WEBP" else metadata  # browsers do not turn a WebP
 
 
 def _pixels(image: Image.Image, assemble: Assembler, still: bool = False) -> PackedRGBA:

@@ -18,7 +18,7 @@ class Assembler:
         self, info: SourceInfo, settings: DecodeSettings, profile: bytes | None = None, mode: str = "RGB"
     ) -> None:
         self._info, self._settings = info, settings
-        self.conversion = None
+        self.conversion, info.metadata = None, info.metadata._replace(plain_srgb=True)
         if profile:
             from colorquant.color import icc
 
@@ -28,7 +28,7 @@ class Assembler:
             elif not found.is_srgb and settings.convert:
                 self.conversion, info.profile, info.metadata = found, profile, info.metadata.in_srgb()
             elif not found.is_srgb:
-                info.metadata = info.metadata._replace(profile=profile)
+                info.metadata = info.metadata._replace(profile=profile, plain_srgb=False)
 
     def still(self, height: int, width: int, samples_of: Callable[[slice], Array]) -> PackedRGBA:
         """The pixels of a file's only picture."""
@@ -137,9 +137,10 @@ def upright(source: Source) -> Source:
         threads.each(lambda rows: np.copyto(result[rows], view[rows]), threads.bands(view.shape))
         return result
 
-    info.metadata = info.metadata.upright()
+    shape = source.shape[::-1] if turn >= 5 else source.shape
+    info.metadata = info.metadata.upright(shape)
     info.indices, info.hidden = (None if plane is None else turned(plane) for plane in (info.indices, info.hidden))
-    return with_frames(source, turned, source.shape[::-1] if turn >= 5 else None)
+    return with_frames(source, turned, shape)
 
 
 def turned_back(pixels: PackedRGBA, turn: int) -> PackedRGBA:

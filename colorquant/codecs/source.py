@@ -9,7 +9,7 @@ from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha, is_opaque, thre
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import DeltaFrames, Timing
 from colorquant.codecs.lossy import Blocks
-from colorquant.codecs.metadata import Metadata
+from colorquant.codecs.metadata import Keep, Metadata
 from colorquant.errors import ColorquantError
 from colorquant.options import MAX_PIXELS
 
@@ -23,6 +23,7 @@ class SourceInfo:
 
     format: Format | None = None
     metadata: Metadata = field(default_factory=Metadata)
+    stored: Metadata | None = None  # of a JPEG or a PNG, for its samples before they are turned or converted
     warnings: list[str] = field(default_factory=list)
     pages: int = 1
     reduction: float = 1  # the file's pixels for each decoded one
@@ -30,7 +31,7 @@ class SourceInfo:
     gray: bool = False  # one channel, and no alpha
     deep: bool = False  # more than 8 bits a sample
     lossy: bool = False  # its coding has lost something already
-    stranded: str = ""  # what it holds that cannot be carried over to a new file
+    unread: str = ""  # the part of its picture that was left out, such as a gain map
     profile: bytes = b""  # the one that its colors were converted from
     unconverted: "Callable[[], Source] | None" = None  # decodes it again, without that
     table: PackedRGBA | None = None  # its palette, as stored
@@ -40,19 +41,26 @@ class SourceInfo:
     blocks: Blocks | None = None
     hidden: PackedRGBA | None = None  # the colors under alpha 0, and 0 elsewhere; for a still that has any
 
-    def resampled(self) -> "SourceInfo":
+    def resampled(self, shape: tuple[int, ...]) -> "SourceInfo":
         """For pixels that are no longer those of the file."""
-        return replace(
-            self, deep=False, profile=b"", unconverted=None, blocks=None, table=None, indices=None, hidden=None
-        )
+        info = replace(self, metadata=self.metadata.resized(shape), stored=None, deep=False, profile=b"")
+        return replace(info, unconverted=None, blocks=None, table=None, indices=None, hidden=None)
 
     def leave_out(self, picture: str) -> None:
-        self.stranded = picture
-        self.warnings.append(self.stranded_warning)
+        self.unread = picture
+        self.warnings.append(self.unread_warning)
+
+    def uncopyable(self, keep: Keep) -> str:
+        """What a new file would lose, of all that is to be kept."""
+        return self.unread or (self.metadata.tied if keep is Keep.EVERYTHING else "")
 
     @property
-    def stranded_warning(self) -> str:
-        return f"it holds {self.stranded}, which was left out"
+    def stranded(self) -> str:
+        return self.uncopyable(Keep.EVERYTHING)
+
+    @property
+    def unread_warning(self) -> str:
+        return f"it holds {self.unread}, which was left out"
 
 
 @dataclass(eq=False, repr=False)

@@ -3,10 +3,12 @@
 import numpy as np
 
 from colorquant.arrays import OPAQUE, TRANSPARENT, PackedRGBA, has_soft_alpha, is_opaque, unpacked
-from colorquant.codecs.source import Source
+from colorquant.cluster.histogram import combined, count_colors
+from colorquant.codecs.source import Picture, Source
 
 _SAMPLE_PIXELS = 1 << 16
-_MOST_LABELS = 256
+_FEW_COLORS = 32  # so few may all mean something, however thin their regions are
+_UNIT_SLACK = 0.02  # rounding to 8 bits changes a length by up to 0.007
 _INSIDE = 0.5  # of a typical label's pixels, those away from its edges; antialiasing, dither and texture have fewer
 _LEAST_STEP = 32  # levels between neighboring labels' colors; the bands of a photo with few colors are closer
 _CLEARLY_INSIDE = 0.85  # no photo is this flat
@@ -27,10 +29,42 @@ def is_nine_patch(source: Source) -> bool:
     return bool(np.isin(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), _GUIDES).all())
 
 
-def is_label_map(source: Source) -> bool:
-    """Flat areas of few values with hard edges, or gray values that are all too dark to be meant for the eye."""
+def kind_of_data(source: Source) -> str:
+    """What its values seem to be, if they are not for the eye."""
     if source.timing:
+        return ""
+    if _is_label_map(source) or _has_few_colors(source):
+        return "a mask or a label map"
+    if source.info.format and hides_a_picture(source):
+        return "a hidden picture"
+    return "a normal map" if _is_normal_map(source) else ""
+
+
+def has_more_colors(source: Source, ceiling: int | None) -> bool:
+    if ceiling is None:
         return False
+    histogram = combined(count_colors(pixels, _SAMPLE_PIXELS) for pixels in source.frames())
+    return len(histogram) + bool(histogram.transparent) > ceiling
+
+
+def _scattered(source: Picture) -> PackedRGBA:
+    """About 1,000 of its pixels."""
+    return source.pixels[:: max(1, len(source.pixels) // 32), :: max(1, source.shape[1] // 32)]
+
+
+def _has_few_colors(source: Picture) -> bool:
+    return len(np.unique(_scattered(source))) <= _FEW_COLORS and not has_more_colors(source, _FEW_COLORS)
+
+
+def _is_normal_map(source: Picture) -> bool:
+    """Nearly every pixel is a vector of length 1, with its axes from −1 to 1 as levels from 0 to 255."""
+    vectors = unpacked(np.unique(_scattered(source)))[:, :3] / 127.5 - 1
+    is_unit = np.abs(np.sqrt((vectors**2).sum(axis=1)) - 1) < _UNIT_SLACK
+    return len(vectors) > _FEW_COLORS and bool(is_unit.mean() > 0.95)
+
+
+def _is_label_map(source: Picture) -> bool:
+    """Flat areas with hard edges, or gray values that are all too dark to be meant for the eye."""
     step = max(1, min(source.pixels.size // _SAMPLE_PIXELS, len(source.pixels) // 16))
     rows, below = source.pixels[:-1:step], source.pixels[1::step]
     if rows.size == 0 or has_soft_alpha(rows):
@@ -43,8 +77,6 @@ def is_label_map(source: Source) -> bool:
     if np.count_nonzero(inside) <= _INSIDE * inside.size:
         return False
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) > _MOST_LABELS:
-        return False
     on_edges = np.bincount(np.searchsorted(distinct, values[~inside]), minlength=len(distinct))
     typical = np.median(1 - on_edges / counts)
     if typical < _INSIDE:
@@ -55,14 +87,14 @@ def is_label_map(source: Source) -> bool:
     return bool(np.median(steps) >= _LEAST_STEP)
 
 
-def unseen_content(source: Source) -> str | None:
+def unseen_content(source: Source) -> str:
     """What the file is for, if that is not in the pixels that the stages get."""
     info = source.info
     if source.timing:
-        return None
+        return ""
     if info.deep and (info.gray or int((source.pixels & 0xE0E0E0).max()) == 0):
         return "measurements of more than 8 bits, as in a depth map"
-    return "a picture under its transparent pixels" if hides_a_picture(source) else None
+    return "a picture under its transparent pixels" if hides_a_picture(source) else ""
 
 
 def hides_a_picture(source: Source) -> bool:

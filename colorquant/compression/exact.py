@@ -11,7 +11,7 @@ import numpy as np
 from colorquant.arrays import Bytes, PackedRGBA, without_hidden_color
 from colorquant.cluster.histogram import count_colors
 from colorquant.codecs import encoding
-from colorquant.codecs.formats import Format
+from colorquant.codecs.formats import JPEG, PNG, Format
 from colorquant.codecs.frames import DeltaFrames, IndexedFrames
 from colorquant.codecs.marker import checksum_of
 from colorquant.codecs.source import Source, as_stored
@@ -25,13 +25,13 @@ _CENSUS_PIXELS = 1024  # a sample of more colors than a palette holds soon shows
 def has_own_form(source: Source, format: Format) -> bool:
     """Whether programs may read its indices or levels, which `format` can hold as they are."""
     info = source.info
-    return not source.timing and format.table and (info.table is not None or (info.gray and format.true_color))
+    return not source.timing and format.table and (info.table is not None or (info.gray and format == PNG))
 
 
 def is_repacked(source: Source, file: bytes | None, format: Format, strict: bool) -> bool:
     """Whether its exact form is the file's own samples, coded again."""
-    same_format = bool(file and format.repacker and not format.blocks) and format == source.info.format
-    return same_format and (strict or bool(source.timing) or has_own_form(source, format))
+    same_format = bool(file and source.info.stored) and format == source.info.format
+    return same_format and (strict or format == JPEG or bool(source.timing) or has_own_form(source, format))
 
 
 def exact_candidate(
@@ -39,22 +39,15 @@ def exact_candidate(
 ) -> Candidate | None:
     """None if `format` cannot hold it so. `file` is what `source` was decoded from, if their sizes are the same."""
     info = source.info
-    if file and info.blocks and format.blocks:
-        if info.stranded:
+    if file and info.stored and (repack := format.codec().repack) and is_repacked(source, file, format, strict):
+        if format == JPEG and info.unread:
             return None
-        repacker = format.module(format.repacker)
-        repacked = repacker.repack_blocks(file, settings.decode, settings.encode_as_stored(info.blocks))
-        return Candidate.exact(repacked or file)
+        encode = settings.encode._replace(metadata=info.stored.kept(settings.keep))
+        encode = encode._replace(compressed=encode.unspoiled is None)  # which is to say that it had a lossy pass
+        data = repack(file, checksum_of(as_stored(source)) if format == PNG else 0, encode)
+        return Candidate(100.0, 100.0, None if info.table is None else len(info.table), lambda: data)
     if not format.indexed:
         return Candidate.exact(file) if file else None
-    if is_repacked(source, file, format, strict):
-        metadata = info.metadata._replace(profile=info.metadata.profile or info.profile)
-        encode = settings.encode._replace(metadata=metadata)
-        checksum = checksum_of(as_stored(source))
-        if info.profile and encode.unspoiled is not None:
-            encode = encode._replace(unspoiled=checksum)
-        data = format.module(format.repacker).repack(file, checksum, settings.keep, encode)
-        return Candidate(100.0, 100.0, None if info.table is None else len(info.table), lambda: data)
     if strict and info.profile:
         source = as_stored(source) if format.profile and _is_rgb(info.profile) else source
         if settings.encode.unspoiled is not None:
@@ -80,7 +73,7 @@ def _forms(source: Source, format: Format, settings: Settings, strict: bool) -> 
     hidden = info.hidden if strict else None
     if strict and info.indices is not None and info.table is not None:
         hidden = info.table[info.indices]
-    if format.true_color and not source.timing:
+    if format.codec().write_pixels and not source.timing:
         pixels = next(source.frames())
         yield Candidate.exact(encoding.encode_pixels(pixels if hidden is None else pixels | hidden, format, encode))
         if not format.table or info.gray:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs.decoding import decode
+from colorquant.codecs.formats import JPEG
 from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.lossy import LossyCoder
 from colorquant.codecs.metadata import Metadata
@@ -58,11 +59,13 @@ class LossySearch:
     def __init__(self, original: Original) -> None:
         source, format, settings = original.source, original.format, original.settings
         self._original, self._encode_settings = original, original.encode_settings
-        if format.blocks and source.info.blocks:
-            self._encode_settings = settings.encode_as_stored(source.info.blocks)._replace(gray=source.info.gray)
+        if format == JPEG and source.info.blocks and source.info.stored:  # neither turned nor converted
+            self._encode_settings = self._encode_settings._replace(metadata=source.info.stored.kept(settings.keep))
             source = as_stored(source)
         self._pixels = next(source.frames())
-        self._coders: list[LossyCoder] = format.module(format.writer).lossy_coders(source.info)
+        coders_for = format.codec().lossy_coders
+        assert coders_for
+        self._coders = coders_for(source.info)
         self._encoders = [LossyEncoder(one, self._pixels, self._encode_settings, self._score) for one in self._coders]
 
     def for_score(self, quality: Quality) -> Candidate:

@@ -10,11 +10,10 @@ import numpy as np
 from colorquant.arrays import Box, Bytes, Flags, PackedRGBA, bounds, threshold_alpha, unpacked
 from colorquant.codecs.formats import GIF
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames, Timing
-from colorquant.codecs.gif.reader import APPLICATION, COMMENT, CONTROL, IMAGE, XMP_HEADER, XMP_TRAILER, blocks, joined
+from colorquant.codecs.gif.container import APPLICATION, CONTROL, EXTENSION, IMAGE, LOOPS, block, sub_blocks, wrap
 from colorquant.codecs.marker import Checksum
 from colorquant.kernels import lzw
 
-_EXTENSION = 0x21
 _KEEP, _DISPOSE = 1, 2
 _NO_INDEX = -1
 
@@ -41,11 +40,6 @@ def lossless_lzw(patch: GifPatch) -> bytes:
 
 def lzw_buffer(patch: GifPatch) -> Bytes:
     return np.empty(2 * patch.indices.size + 8, np.uint8)
-
-
-def _sub_blocks(data: bytes) -> bytes:
-    parts = (data[start : start + 255] for start in range(0, len(data), 255))
-    return b"".join(bytes([len(part)]) + part for part in parts) + b"\0"
 
 
 def delays(durations: tuple[float, ...]) -> Iterator[int | None]:
@@ -124,9 +118,9 @@ class GifWriter:
         control = b""
         if self._timing or see_through != _NO_INDEX:
             mode = (_DISPOSE if dispose else _KEEP) << 2 | (see_through != _NO_INDEX)
-            control = struct.pack("<4BH2B", _EXTENSION, CONTROL, 4, mode, delay, max(see_through, 0), 0)
+            control = struct.pack("<4BH2B", EXTENSION, CONTROL, 4, mode, delay, max(see_through, 0), 0)
         place = struct.pack("<B4H2B", IMAGE, box[1].start, box[0].start, *indices.shape[::-1], 0, bits)
-        self._images.append(control + place + _sub_blocks(codes))
+        self._images.append(control + place + sub_blocks(codes))
         return frame
 
     def _box(self, frame: Bytes, upcoming: Bytes | None) -> tuple[Box, bool]:
@@ -146,20 +140,11 @@ class GifWriter:
         table = unpacked(self._table)[:, :3].tobytes().ljust(3 << self._table_bits, b"\0")
         flags = 0xF0 | (self._table_bits - 1)
         header = struct.pack("<6s2H3B", b"GIF89a", *self._canvas.shape[::-1], flags, max(self._transparent, 0), 0)
-        extensions = []
+        loop = []
         if self._timing and self._timing.loop != 1:
             repeats = min(max(self._timing.loop - 1, 0), 65535)
-            extensions.append((APPLICATION, b"\x0bNETSCAPE2.0\3\1" + repeats.to_bytes(2, "little") + b"\0"))
-        metadata = settings.metadata.for_format(GIF.name)
-        for keyword, text in metadata.text:
-            comment = text if keyword == "Comment" else f"{keyword}: {text}"
-            extensions.append((COMMENT, _sub_blocks(comment.encode())))
-        if metadata.xmp:
-            extensions.append((APPLICATION, XMP_HEADER + metadata.xmp.replace(b"\0", b"") + XMP_TRAILER))
-        extensions.append((COMMENT, _sub_blocks(self._checksum.marker(settings))))
-        labeled = (bytes([_EXTENSION, label]) + body for label, body in extensions)
-        carried = metadata.stored("text", "xmp", "other")
-        return b"".join([header, table, *labeled, *carried, *self._images, b";", *metadata.stored("trailer")])
+            loop = [block(APPLICATION, LOOPS[0] + repeats.to_bytes(2, "little") + b"\0")]
+        return wrap(header + table, [*loop, *self._images], settings.marked(self._checksum.value))
 
 
 def _unused_index(indices: Bytes) -> int:
@@ -172,7 +157,3 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     for _ in writer.write((frame, lossless_lzw) for frame in indexed.frames()):
         pass
     return writer.finish(settings)
-
-
-def marker_payloads(data: bytes) -> Iterator[bytes]:
-    return (joined(body) for label, body in blocks(data) if label == COMMENT)

@@ -1,83 +1,163 @@
-"""Decode JPEG through Pillow, and tell a file that was cut short from one that only lacks its end marker."""
+"""Decode JPEG with simplejpeg, which passes on what libjpeg says of damaged data. Pillow hides that."""
 
 import math
-from typing import Any
+import re
+from typing import NamedTuple
 
-from PIL import Image
+import numpy as np
 
-from colorquant.codecs import pillow
+from colorquant.arrays import Bytes, packed
 from colorquant.codecs.formats import JPEG, Format
-from colorquant.codecs.jpeg.segments import END, EOI, Segment, is_plain, parts_of, read_segments
+from colorquant.codecs.jpeg import container
+from colorquant.codecs.jpeg.container import END, EOI, LOSSLESS, PROGRESSIVE, SCAN, START, Segment, segment
+from colorquant.codecs.jpeg.pictures import further_pictures
+from colorquant.codecs.jpeg.quant_tables import ZIGZAG
 from colorquant.codecs.lossy import Blocks
-from colorquant.codecs.metadata import Metadata
-from colorquant.codecs.source import DecodeSettings, Draft, Source, SourceInfo
+from colorquant.codecs.rgba import Assembler, upright
+from colorquant.codecs.source import DecodeSettings, Picture, Source, SourceInfo
+from colorquant.color import profiles
 from colorquant.errors import ColorquantError, Unsupported
 
-_LOSSLESS_FRAMES = (0xC3, 0xC7, 0xCB, 0xCF)  # libjpeg cannot scale these
-_PICTURE_LIST = 0xB002
-_FILLER = bytes(range(1, 255))
+_SEQUENTIAL, _PROGRESSIVE = (container.BASELINE, container.EXTENDED, 0xC9), (PROGRESSIVE, 0xCA)
+_MODES = {1: "L", 3: "RGB", 4: "CMYK"}
+_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
+_MOST_STRAY_BYTES = 16  # what a careless encoder leaves; a decoder that has lost its way leaves more
+
+
+class Bitstream(NamedTuple):
+    """A JPEG's coded picture, with the oddities of its headers mended."""
+
+    data: bytes
+    frame: Segment
+    width: int
+    height: int
+    ended: bool
+
+    @classmethod
+    def of(cls, file: bytes, settings: DecodeSettings) -> "Bitstream":
+        segments = list(container.read_segments(file))
+        frame = next((found for found in segments if found.code in container.FRAMES), None)
+        scans, ended = (
+            [found.body for found in segments if found.code == SCAN],
+            segments[-1:] and segments[-1].code == EOI,
+        )
+        if frame is None or not scans or not all(scans) or len(frame.body) != 6 + 3 * int.from_bytes(frame.body[5:6]):
+            raise ColorquantError("the JPEG is truncated or corrupt: it has no whole header")
+        if not ended and _lacks_scans(frame, scans):
+            raise ColorquantError("the JPEG is truncated")
+        width, height = int.from_bytes(frame.body[3:5]), int.from_bytes(frame.body[1:3])
+        settings.admit(width, height or 1)  # a height of 0 is given after the first scan
+        if frame.code not in (*_SEQUENTIAL, *_PROGRESSIVE, LOSSLESS) or frame.body[0] != 8 or not height:
+            raise _unsupported(bool(ended))
+        if frame.body[5] not in _MODES or _is_fractional(frame.body[7::3]):
+            raise _unsupported(bool(ended))
+        pieces = [container.jfif(None).data] * any(found.body.startswith(container.JFIF) for found in segments)
+        for stored in container.picture_of(file):
+            if stored[1] == SCAN and frame.code in _SEQUENTIAL:  # some phones write zeros for the range of a scan
+                end = 2 + int.from_bytes(stored[2:4])
+                stored = segment(SCAN, stored[4 : end - 3] + b"\0\x3f\0") + stored[end:]
+            pieces.append(stored)
+        return cls(b"".join([START, *pieces, END]), frame, width, height, bool(ended))
+
+    @property
+    def mode(self) -> str:
+        return _MODES[self.frame.body[5]]
+
+    def samples(self, mode: str, scale: int = 1) -> tuple[Bytes, int]:
+        """H×W×C at 1/`scale` of the size, and how many bytes of coded data went unused."""
+        try:
+            from simplejpeg import decode_jpeg
+        except ImportError:  # it has no wheel for some platforms
+            return self._by_pillow(mode), 0
+        if self.frame.code == LOSSLESS:
+            return self._by_pillow(mode), 0
+        size = {"min_width": -(-self.width // scale), "min_height": -(-self.height // scale)} if scale > 1 else {}
+        space, unused = "GRAY" if mode == "L" else mode, 0
+        try:
+            try:
+                samples: Bytes = decode_jpeg(self.data, space, **size)
+            except ValueError as account:
+                left = _LEFT_OVER.search(str(account))
+                if not (left and self.ended) or (int(left[1]) > _MOST_STRAY_BYTES and "d0" <= left[2] <= "d7"):
+                    raise
+                samples, unused = decode_jpeg(self.data, space, strict=False, **size), int(left[1])
+        except ValueError as account:
+            if "subsampling" in str(account):  # it takes only the usual kinds
+                return self._by_pillow(mode), 0
+            cause = str(account).removeprefix("Corrupt JPEG data: ")
+            raise ColorquantError(f"the JPEG is truncated or corrupt: {cause}") from account
+        return ~samples if mode == "CMYK" else samples, unused
+
+    def _by_pillow(self, mode: str) -> Bytes:
+        """A whole picture is the same whatever follows its coded data."""
+        from colorquant.codecs import pillow
+
+        files = (self.data, self.data[: -len(END)] + bytes(range(1, 255)) + END)
+        with pillow.decoding(JPEG):
+            plain, filled = (np.asarray(pillow.opened(file, JPEG).convert(mode)) for file in files)
+        if not np.array_equal(plain, filled):
+            raise ColorquantError("the JPEG is truncated")
+        return np.atleast_3d(plain).copy()
+
+
+def _unsupported(ended: bool) -> ColorquantError:
+    if ended:
+        return Unsupported(
+            "this kind of JPEG, such as a 12-bit or hierarchical one, is not supported; export it as PNG"
+        )
+    return ColorquantError("the JPEG is truncated")
+
+
+def _is_fractional(samplings: bytes) -> bool:
+    axes = [factor >> 4 for factor in samplings], [factor & 15 for factor in samplings]
+    return any(factor and max(factors) % factor for factors in axes for factor in factors)
+
+
+def _lacks_scans(frame: Segment, scans: list[bytes]) -> bool:
+    """Whether some coefficient of some channel has not had its last bit."""
+    missing = {(channel, place) for channel in frame.body[6::3] for place in range(64)}
+    for scan in scans:
+        first, last, bits = scan[-3:].rjust(3) if frame.code in _PROGRESSIVE else (0, 63, 0)
+        if not bits & 15:
+            missing -= {(channel, place) for channel in scan[1:-3:2] for place in range(first, last + 1)}
+    return bool(missing)
 
 
 def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
-    segments = list(read_segments(data))
-    image, area = _loaded(data, segments, settings)
-    metadata = Metadata(origin=format.name, parts=parts_of(data, segments))
-    info = SourceInfo(format, metadata, reduction=area / (image.width * image.height), lossy=True)
+    stream, metadata = Bitstream.of(data, settings), container.metadata_of(data)
+    info = SourceInfo(format, metadata, stored=metadata, lossy=True, gray=stream.mode == "L")
+    profile = (
+        profiles.adobe_rgb() if metadata.adobe_rgb and not info.gray else container.joined(metadata.parts, "color")
+    )
+    assemble = Assembler(info, settings, profile, stream.mode)
+    step = math.isqrt(stream.width * stream.height // settings.draft.decoded_pixels) if settings.draft else 1
+    direct = assemble.conversion is None and not info.gray
+    samples, unused = stream.samples(
+        "RGBA" if direct else stream.mode, next(n for n in (8, 4, 2, 1) if n <= step or n == 1)
+    )
+    if settings.draft and (step := math.isqrt(samples[..., 0].size // settings.draft.kept_pixels)) > 1:
+        samples = samples[min(step, len(samples)) // 2 :: step, min(step, samples.shape[1]) // 2 :: step]
+    info.reduction = stream.width * stream.height / samples[..., 0].size
     if settings.inspect:
-        info.blocks = _blocks(image, segments, info)
-    pictures = getattr(image, "mpinfo", {}).get(_PICTURE_LIST, [])[1:]
-    previews = sum("Thumbnail" in picture["Attribute"]["MPType"] for picture in pictures)
-    if len(pictures) > previews or b"hdrgm:Version" in image.info.get("xmp", b""):
+        info.blocks = _blocks(stream)
+    if unused > _MOST_STRAY_BYTES:
+        info.leave_out(f"{unused:,} bytes of coded data that decode to nothing, and may be a sign of damage")
+    if metadata.tied and any(further_pictures(data).values()):
         info.leave_out("a gain map or a second picture")
-    return pillow.adopt(image, settings, info)
+    pixels = packed(samples) if direct else assemble(len(samples), samples.shape[1], samples.__getitem__)
+    return upright(Picture(pixels, info))
 
 
-def _blocks(image: Any, segments: list[Segment], info: SourceInfo) -> Blocks:
-    with pillow.decoding(JPEG):
-        metadata = pillow.metadata_of(image, info)._replace(profile=image.info.get("icc_profile") or b"")
-    names, across, down, tables = zip(*image.layer, strict=True)
-    is_rgb = image.mode == "RGB" and (image.info.get("adobe_transform") == 0 or bytes(names) == b"RGB")
-    if image.mode == "CMYK" or is_rgb or not is_plain(segments) or not set(tables) <= image.quantization.keys():
-        return Blocks((), (1, 1), metadata)
-    steps = tuple(tuple(image.quantization[table]) for table in tables)
-    return Blocks(steps, (across[0] // across[-1], down[0] // down[-1]), metadata)
-
-
-def check_whole(data: bytes, settings: DecodeSettings) -> None:
-    """Raise if it is truncated, corrupt or too large, for the least work."""
-    _loaded(data, list(read_segments(data)), settings._replace(draft=Draft(1, settings.max_pixels)))
-
-
-def _loaded(data: bytes, segments: list[Segment], settings: DecodeSettings) -> tuple[Image.Image, int]:
-    """The image, and its area before any draft."""
-    ended = bool(segments) and segments[-1].code == EOI
-    image = pillow.opened(data if ended else data + END, JPEG, settings)
-    area = image.width * image.height
-    with pillow.decoding(JPEG):
-        if settings.draft and not any(found.code in _LOSSLESS_FRAMES for found in segments):
-            image.draft(None, _size_over(image, settings.draft.decoded_pixels))
-        try:
-            image.load()
-        except OSError as error:
-            if ended and not is_plain(segments):
-                raise Unsupported("this lossless or arithmetic JPEG is not supported; export it as PNG") from error
-            raise
-        # Where the data ends early, libjpeg goes on in mid-gray and tells Pillow nothing.
-        corner = image.crop((image.width - 1, image.height - 1, image.width, image.height)).tobytes()
-        suspect = not ended or set(corner) <= {127, 128}
-        if suspect and _wants_more(data[: segments[-1].end - len(END)] if ended else data, settings):
-            raise ColorquantError("the JPEG is truncated")
-        if settings.draft and (size := _size_over(image, settings.draft.kept_pixels)) != image.size:
-            image = image.resize(size, Image.Resampling.NEAREST)
-    return image, area
-
-
-def _wants_more(unended: bytes, settings: DecodeSettings) -> bool:
-    """A whole picture is the same whatever follows its coded data."""
-    plain, filled = (pillow.opened(unended + more + END, JPEG, settings).tobytes() for more in (b"", _FILLER))
-    return plain != filled
-
-
-def _size_over(image: Image.Image, pixels: int) -> tuple[int, int]:
-    step = max(1, math.isqrt(image.width * image.height // pixels))
-    return max(1, image.width // step), max(1, image.height // step)
+def _blocks(stream: Bitstream) -> Blocks:
+    tables, frame, is_rgb = {}, stream.frame.body, stream.frame.body[6::3] == b"RGB"
+    for code, _, body, _ in container.read_segments(stream.data):
+        is_rgb |= code == container.APP14 and body[11:12] == b"\0" and stream.mode == "RGB"
+        while code == container.QUANT_TABLES and body and len(body) > (size := 128 if body[0] >> 4 else 64):
+            steps = np.frombuffer(body[1 : 1 + size], f">u{size // 64}")
+            tables[body[0] & 15], body = tuple(steps[np.argsort(ZIGZAG)].tolist()), body[1 + size :]
+    if stream.mode == "CMYK" or is_rgb or stream.frame.code > PROGRESSIVE or not set(frame[8::3]) <= tables.keys():
+        return Blocks((), (1, 1))
+    luma, chroma = frame[7], frame[-2]
+    return Blocks(
+        tuple(tables[number] for number in frame[8::3]), ((luma >> 4) // (chroma >> 4), luma % 16 // (chroma % 16))
+    )

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from colorquant.arrays import Array, Ints
-from colorquant.codecs.jpeg.segments import HUFFMAN, SCAN, segment
+from colorquant.codecs.jpeg.container import HUFFMAN, SCAN, segment
 from colorquant.kernels import dct
 
 _LONGEST_CODE = 16

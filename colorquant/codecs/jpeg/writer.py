@@ -1,6 +1,8 @@
 """Write progressive JPEG. It is coded here, because compressing chooses each coefficient by what it costs."""
 
 import struct
+import zlib
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -9,15 +11,13 @@ from colorquant import threads
 from colorquant.arrays import Floats, Ints, PackedRGBA
 from colorquant.codecs.formats import JPEG
 from colorquant.codecs.frames import EncodeSettings
-from colorquant.codecs.jpeg import scans, steps
-from colorquant.codecs.jpeg.repack import optimized
-from colorquant.codecs.jpeg.segments import END, PROGRESSIVE, START, STEPS, picture_of, segment, wrap
-from colorquant.codecs.jpeg.segments import coded_checksum as coded_checksum
-from colorquant.codecs.jpeg.segments import marker_payloads as marker_payloads
+from colorquant.codecs.jpeg import container, quant_tables, scans
+from colorquant.codecs.jpeg.container import END, PROGRESSIVE, QUANT_TABLES, START, segment
+from colorquant.codecs.jpeg.reader import Bitstream
 from colorquant.codecs.lossy import Blocks, LossyCoder
-from colorquant.codecs.marker import marker_for
 from colorquant.codecs.rgba import turned_back
-from colorquant.codecs.source import SourceInfo
+from colorquant.codecs.source import DecodeSettings, SourceInfo
+from colorquant.errors import ColorquantError
 from colorquant.kernels import dct
 
 _LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1, 3)
@@ -25,25 +25,52 @@ _LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1, 3)
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
     """Chroma that has been halved has nothing to gain from its full size."""
-    layouts = [steps.FULL_CHROMA, steps.HALF_CHROMA]
+    layouts = [quant_tables.FULL_CHROMA, quant_tables.HALF_CHROMA]
     if info.gray:
-        layouts = [steps.GRAY]
+        layouts = [quant_tables.GRAY]
     elif info.blocks and info.blocks.chroma_span == (2, 2):
-        layouts = [steps.HALF_CHROMA]
+        layouts = [quant_tables.HALF_CHROMA]
     encoders = (partial(_encode, channels, info.blocks) for channels in layouts)
     return [LossyCoder(encode, 0.05, 4.8, 250, power=0.6, tighten=_tightened) for encode in encoders]
 
 
 def _tightened(file: bytes, settings: EncodeSettings) -> bytes:
-    return _marked(optimized(picture_of(file)), settings)
+    from colorquant.codecs.jpeg.mozjpeg import optimized
+
+    return _wrapped(container.picture_of(optimized(_bare(container.picture_of(file)))), settings)
 
 
-def _marked(coded: bytes, settings: EncodeSettings) -> bytes:
-    return wrap(coded, settings.metadata, marker_for(coded_checksum(coded), settings))
+def repack(file: bytes, _: int, settings: EncodeSettings) -> bytes:
+    """The same coefficients, or `file` itself. It must be known to decode: mozjpeg makes up what is missing."""
+    from colorquant.codecs.jpeg.mozjpeg import optimized
+
+    stream = Bitstream.of(file, DecodeSettings(JPEG.max_side**2))
+    if stream.frame.code > PROGRESSIVE:
+        return file
+    picture = container.picture_of(optimized(stream.data))
+    repacked = container.wrap(picture, settings.marked(zlib.crc32(_bare(picture))))
+    with suppress(ColorquantError):
+        again = Bitstream.of(repacked, DecodeSettings(JPEG.max_side**2))
+        if len({zlib.crc32(one.samples(stream.mode)[0].data) for one in (stream, again)}) == 1:
+            return repacked
+    return file
+
+
+def _bare(picture: list[bytes]) -> bytes:
+    return b"".join([START, *picture, END])
+
+
+def _wrapped(picture: list[bytes], settings: EncodeSettings) -> bytes:
+    """Some programs know a JPEG only by its JFIF or EXIF segment, so it gets one."""
+    metadata = settings.marked(zlib.crc32(_bare(picture))).for_format(JPEG)
+    if not (metadata.exif or metadata.stored("exif", "density", "other")):
+        parts = container.jfif(metadata.dpi), *metadata.without("header").parts
+        metadata = metadata._replace(origin=JPEG, parts=parts)
+    return container.wrap(picture, metadata)
 
 
 def _encode(
-    channels: tuple[steps.Channel, ...],
+    channels: tuple[quant_tables.Channel, ...],
     source: Blocks | None,
     pixels: PackedRGBA,
     setting: float,
@@ -54,9 +81,11 @@ def _encode(
     unit = channels[-1].span  # in luma blocks, across and down
     tables, grids, details = b"", [], []
     for number, channel in enumerate(channels):
-        same_grid = source and source.steps and (number == 0 or source.chroma_span == (unit, unit))
-        table, factors = steps.tables_for(channel, setting, source.steps[number] if source and same_grid else None)
-        tables += bytes([number, *table[steps.ZIGZAG]])
+        same_grid = source and source.quant_tables and (number == 0 or source.chroma_span == (unit, unit))
+        table, factors = quant_tables.tables_for(
+            channel, setting, source.quant_tables[number] if source and same_grid else None
+        )
+        tables += bytes([number, *table[quant_tables.ZIGZAG]])
         coefficients = _quantized(pixels, channel, factors)
         levels = (coefficients[coefficients & 63 == 0] >> 6).reshape(-1, -(-pixels.shape[1] // (8 * channel.span)))
         grids.append(_in_units(levels, unit // channel.span))
@@ -64,11 +93,12 @@ def _encode(
     frame = struct.pack(">BHHB", 8, *pixels.shape, len(channels))
     for number, channel in enumerate(channels):
         frame += bytes([number + 1, 0x11 * (unit // channel.span), number])
-    coded = b"".join([START, segment(STEPS, tables), segment(PROGRESSIVE, frame), scans.dc_scan(grids), *details, END])
-    return _marked(coded, settings)
+    return _wrapped(
+        [segment(QUANT_TABLES, tables), segment(PROGRESSIVE, frame), scans.dc_scan(grids), *details], settings
+    )
 
 
-def _quantized(pixels: PackedRGBA, channel: steps.Channel, tables: Floats) -> Ints:
+def _quantized(pixels: PackedRGBA, channel: quant_tables.Channel, tables: Floats) -> Ints:
     side, area = 8 * channel.span, channel.span**2
     height, width = pixels.shape
     mix = (np.array(channel.mix) / [area, area, area, 1]).astype(np.float32)
@@ -78,7 +108,9 @@ def _quantized(pixels: PackedRGBA, channel: steps.Channel, tables: Floats) -> In
         if len(band) % side or width % side:
             band = np.pad(band, [(0, -len(band) % side), (0, -width % side)], "edge")
         room = np.empty(band.size // area, np.int32)
-        return room[: dct.quantize(np.ascontiguousarray(band), channel.span, mix, steps.ZIGZAG, tables, room)].copy()
+        return room[
+            : dct.quantize(np.ascontiguousarray(band), channel.span, mix, quant_tables.ZIGZAG, tables, room)
+        ].copy()
 
     return np.concatenate(threads.each(of_band, threads.bands((-(-height // side), side * width))))
 

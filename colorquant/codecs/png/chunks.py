@@ -1,4 +1,4 @@
-"""PNG's container: chunks, and the text in them."""
+"""PNG's chunks."""
 
 import struct
 import zlib
@@ -10,9 +10,11 @@ from colorquant.errors import ColorquantError
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
-
 Chunk = tuple[bytes, memoryview]
+
+
+def corrupt(cause: str) -> ColorquantError:
+    return ColorquantError(f"the PNG is corrupt: {cause}")
 
 
 def read_chunks(data: bytes | memoryview) -> Iterator[Chunk]:
@@ -23,8 +25,8 @@ def read_chunks(data: bytes | memoryview) -> Iterator[Chunk]:
             return
         if deflate.crc32(view[start + 4 : end - 4]) == int.from_bytes(view[end - 4 : end]):
             yield kind, view[start + 8 : end - 4]
-        elif kind[:1].isupper() or kind in (b"tRNS", b"acTL", b"fcTL", b"fdAT"):
-            raise ColorquantError(f"the PNG is corrupt: its {kind.decode('latin-1')!a} chunk has a wrong checksum")
+        elif is_picture(kind):
+            raise corrupt(f"its {kind.decode('latin-1')!a} chunk has a wrong checksum")
 
 
 def spans(data: bytes | memoryview) -> Iterator[tuple[bytes, int, int]]:
@@ -42,9 +44,8 @@ def spans(data: bytes | memoryview) -> Iterator[tuple[bytes, int, int]]:
         raise ColorquantError("the PNG is truncated")
 
 
-def split(data: bytes) -> tuple[list[Chunk], bytes]:
-    """The chunks, and whatever follows the end."""
-    return list(read_chunks(data)), data[max((end for _, _, end in spans(data)), default=0) :]
+def is_picture(kind: bytes) -> bool:
+    return kind[:1].isupper() or kind in (b"tRNS", b"acTL", b"fcTL", b"fdAT")
 
 
 def chunk(kind: bytes, body: bytes | bytearray = b"") -> bytes:
@@ -63,20 +64,3 @@ def inflated(packed: bytes, limit: int) -> bytes:
     except zlib.error:
         return b""
     return body if stream.eof or len(body) == limit else b""
-
-
-def split_text(kind: bytes, body: bytes) -> tuple[str, bytes, bool]:
-    """The keyword, the text, and whether that is compressed."""
-    keyword, _, rest = body.partition(b"\0")
-    is_packed = kind == b"zTXt" or (kind == b"iTXt" and rest[:1] == b"\1")
-    if kind != b"tEXt":
-        rest = rest[1:] if kind == b"zTXt" else rest[2:].split(b"\0", 2)[-1]
-    return keyword.decode("latin-1"), rest, is_packed
-
-
-def raw_profile(text: bytes) -> bytes:
-    """ImageMagick's and GIMP's way to store EXIF, IPTC and XMP: a name, a length and hex digits."""
-    try:
-        return bytes.fromhex(b"".join(text.lstrip().partition(b"\n")[2].split()[1:]).decode())
-    except ValueError:
-        return b""

@@ -12,9 +12,9 @@ import numpy as np
 from colorquant.arrays import OPAQUE, Array, Bytes, PackedRGBA
 from colorquant.codecs.formats import Format
 from colorquant.codecs.layers import Disposal, Layer, played
-from colorquant.codecs.png.chunks import Chunk, inflated, read_chunks, split
-from colorquant.codecs.png.metadata import read_metadata, unsafe_chunk
-from colorquant.codecs.png.samples import Layout, corrupt
+from colorquant.codecs.png.chunks import Chunk, corrupt, inflated, read_chunks
+from colorquant.codecs.png.container import metadata_of
+from colorquant.codecs.png.samples import Layout
 from colorquant.codecs.rgba import Assembler, upright
 from colorquant.codecs.source import DecodeSettings, Picture, Source, SourceInfo
 from colorquant.color import profiles
@@ -22,6 +22,7 @@ from colorquant.color.indices import expanded
 from colorquant.errors import ColorquantError, Unsupported
 
 _MAX_PROFILE = 4_000_000
+_VIDEO_GAMMA = 1 / 2.4  # of a display by ITU-R BT.1886, which Chromium takes a PNG with the curve of video to mean
 _UNCOUNTED = 0xFFFFFFFF  # the frame count that ffmpeg leaves when it writes to a pipe
 _DISPOSALS: dict[int, Disposal] = {0: "keep", 1: "clear", 2: "restore"}
 
@@ -77,9 +78,12 @@ def palette_entries(colors: memoryview | None, transparency: memoryview) -> Byte
 def _profile(tags: dict[bytes, memoryview]) -> bytes | None:
     """The color chunks, in the specification's order of precedence."""
     if len(code_points := tags.get(b"cICP", b"")) == 4:
-        profiles.refuse_hdr(code_points[1])
-        if profiles.UNSPECIFIED not in code_points[:2]:
-            return profiles.from_code_points(code_points[0], code_points[1])
+        primaries_code, transfer, matrix, full_range = code_points
+        profiles.refuse_hdr(transfer)
+        if profiles.UNSPECIFIED not in (primaries_code, transfer):
+            if matrix or not full_range:
+                raise Unsupported("a PNG with the narrow range of video (cICP) is not supported; export it as sRGB")
+            return profiles.from_code_points(primaries_code, transfer, video_gamma=_VIDEO_GAMMA)
     if b"iCCP" in tags:
         return inflated(bytes(tags[b"iCCP"]).partition(b"\0")[2][1:], _MAX_PROFILE) or profiles.BROKEN
     if b"sRGB" in tags:
@@ -89,6 +93,14 @@ def _profile(tags: dict[bytes, memoryview]) -> bytes | None:
         int.from_bytes(gamma) / 1e5 if len(gamma) == 4 else None,
         [value / 1e5 for value in struct.unpack(">8I", primaries)] if len(primaries) == 32 else None,
     )
+
+
+def _background(tags: dict[bytes, memoryview], depth: int) -> tuple[int, ...]:
+    color = bytes(tags.get(b"bKGD", b""))
+    if len(color) == 1:
+        return tuple(entry) if len(entry := tags.get(b"PLTE", b"")[3 * color[0] : 3 * color[0] + 3]) == 3 else ()
+    levels, top = struct.unpack(">3H", (color * 3)[:6]) if len(color) in (2, 6) else (), max(2**depth - 1, 1)
+    return tuple(min(level, top) * 255 // top for level in levels)
 
 
 def _layers(chunks: list[Chunk], decoder: _Decoder, width: int, height: int) -> list[Layer]:
@@ -117,17 +129,20 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
         raise corrupt("it does not start with a header")
     width, height = struct.unpack_from(">II", header)
     settings.admit(width, height)
-    chunks, trailer = split(data)
+    chunks = list(read_chunks(data))
     kinds = [kind for kind, _ in chunks]
     if b"IDAT" not in kinds:
         raise ColorquantError("the PNG is truncated")
     if any(kind[:1].isupper() and kind not in (b"PLTE", b"IDAT") for kind in kinds[1:]):
-        raise corrupt("it has a critical chunk that is unknown or out of place")
+        raise Unsupported("this PNG has a critical chunk that is unknown or out of place")
     tags = dict(reversed(chunks[: kinds.index(b"IDAT")]))
-    info = SourceInfo(format, read_metadata(chunks, trailer))
-    if unsafe := unsafe_chunk(chunks):
-        info.stranded = f"a {unsafe.decode('latin-1')!a} chunk that is tied to its pixel data"
+    stored = metadata_of(data)._replace(background=_background(tags, header[8]))
+    info = SourceInfo(format, stored)
     decoder = _Decoder(header, tags, info, settings)
+    if tags.keys() & {b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM"} == {b"gAMA", b"cHRM"}:
+        # Most writers mean sRGB by these two, but Chromium takes them at their word, so they are always carried.
+        info.metadata = info.metadata._replace(plain_srgb=False)
+    info.stored = stored._replace(plain_srgb=info.metadata.plain_srgb and not info.profile)
     if len(tags.get(b"acTL", b"")) != 8:
         parts = [body for kind, body in chunks if kind == b"IDAT"]
         return upright(Picture(decoder(parts, width, height, still=True), info))

@@ -5,20 +5,16 @@ import struct
 import numpy as np
 
 from colorquant.codecs.frames import EncodeSettings
-from colorquant.codecs.metadata import Keep
-from colorquant.codecs.png import writer
-from colorquant.codecs.png.chunks import chunk, split
-from colorquant.codecs.png.metadata import read_metadata
+from colorquant.codecs.png import container, writer
+from colorquant.codecs.png.chunks import chunk, read_chunks
 from colorquant.codecs.png.samples import Layout
 
 
-def repack(data: bytes, checksum: int, keep: Keep, settings: EncodeSettings) -> bytes:
+def repack(data: bytes, checksum: int, settings: EncodeSettings) -> bytes:
     """`data` is known to decode, and `checksum` is that of its pixels."""
-    chunks, trailer = split(data)
+    chunks = list(read_chunks(data))
     header = chunks[0][1]
     layout = Layout.of(header)
-    # The samples are not turned, so what was said of them holds.
-    metadata = read_metadata(chunks, trailer)._replace(profile=settings.metadata.profile).kept(keep)
     kinds = [kind for kind, _ in chunks]
     tags = dict(reversed(chunks[: kinds.index(b"IDAT")]))
     animated = len(tags.get(b"acTL", b"")) == 8
@@ -49,5 +45,4 @@ def repack(data: bytes, checksum: int, keep: Keep, settings: EncodeSettings) -> 
             rows = np.ascontiguousarray(samples).view(np.uint8)
             add(data_kinds[0], writer.smallest_pixel_data(rows, layout.depth, layout.step, settings))
     palette = [chunk(kind, bytes(tags[kind])) for kind in (b"PLTE", b"tRNS") if kind in tags]
-    settings = settings._replace(metadata=metadata)
-    return writer.assembled(bytes(header[:12]) + b"\0", palette, body, checksum, settings, same_samples=True)
+    return container.wrap([chunk(b"IHDR", bytes(header[:12]) + b"\0"), *palette, *body], settings.marked(checksum))

@@ -7,6 +7,7 @@ import deflate
 import numpy as np
 
 from colorquant.arrays import Array, Bytes
+from colorquant.codecs.png.chunks import corrupt
 from colorquant.errors import ColorquantError
 from colorquant.kernels import png_filters
 
@@ -14,10 +15,6 @@ from colorquant.kernels import png_filters
 _LAYOUTS = {0: (1, (1, 2, 4, 8, 16)), 2: (3, (8, 16)), 3: (1, (1, 2, 4, 8)), 4: (2, (8, 16)), 6: (4, (8, 16))}
 # First column, first row, and the steps across and down.
 _ADAM7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
-
-
-def corrupt(cause: str) -> ColorquantError:
-    return ColorquantError(f"the PNG is corrupt: {cause}")
 
 
 class Layout(NamedTuple):

@@ -1,7 +1,6 @@
 """Write PNG and APNG."""
 
 import struct
-from collections.abc import Iterator
 
 import deflate
 import numpy as np
@@ -9,11 +8,10 @@ import numpy as np
 from colorquant import threads
 from colorquant.arrays import Bytes, PackedRGBA, is_opaque, unpacked, without_hidden_color
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames
-from colorquant.codecs.marker import Checksum, marker_for
+from colorquant.codecs.marker import Checksum
 from colorquant.codecs.patches import patches, with_transparent
-from colorquant.codecs.png import zlib_stream
-from colorquant.codecs.png.chunks import SIGNATURE, chunk, read_chunks
-from colorquant.codecs.png.metadata import metadata_chunks
+from colorquant.codecs.png import container, zlib_stream
+from colorquant.codecs.png.chunks import chunk, inflated
 from colorquant.color.indices import expanded
 from colorquant.kernels import png_filters
 
@@ -105,21 +103,6 @@ def _palette_chunks(colors: PackedRGBA) -> list[bytes]:
     ]
 
 
-def assembled(
-    header: bytes,
-    palette: list[bytes],
-    body: list[bytes],
-    checksum: int,
-    settings: EncodeSettings,
-    same_samples: bool = False,
-) -> bytes:
-    """The whole file, with its metadata and its marker."""
-    first, second, last, trailer = metadata_chunks(settings.metadata, header[9] in (GRAY, GRAY_ALPHA), same_samples)
-    marker = chunk(b"tEXt", marker_for(checksum, settings, b"\0"))
-    chunks = [chunk(b"IHDR", header), marker, *first, *palette, *second, *body, *last, chunk(b"IEND")]
-    return b"".join([SIGNATURE, *chunks, *trailer])
-
-
 def _file(
     shape: tuple[int, ...],
     depth: int,
@@ -141,8 +124,16 @@ def _file(
     elif background:
         levels = background if kind & RGB else [sum(background) // 3 >> (8 - depth)]
         body = [chunk(b"bKGD", struct.pack(f">{len(levels)}H", *levels)), *body]
-    header = struct.pack(">IIBB3x", shape[1], shape[0], depth, kind)
-    return assembled(header, [] if colors is None else _palette_chunks(colors), body, checksum.value, settings)
+    header = chunk(b"IHDR", struct.pack(">IIBB3x", shape[1], shape[0], depth, kind))
+    metadata = settings.marked(checksum.value).without("samples")
+    # A profile that is still there and does not suit the color type says sRGB.
+    parts = (part for part in metadata.parts if _profile_space(part.data) != (b"GRAY" if kind & RGB else b"RGB "))
+    picture = [header, *(() if colors is None else _palette_chunks(colors)), *body]
+    return container.wrap(picture, metadata._replace(parts=tuple(parts)))
+
+
+def _profile_space(stored: bytes) -> bytes:
+    return inflated(stored[8:].partition(b"\0")[2][1:], 20)[16:] if stored[4:8] == b"iCCP" else b""
 
 
 def _encode_still(indices: Bytes, colors: PackedRGBA, settings: EncodeSettings) -> bytes:
@@ -215,7 +206,3 @@ def encode_smallest(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     if indexed.timing or not (_is_gray(indexed.colors) or len(data) < 12 * len(indexed.colors) + 200):
         return data
     return min(data, encode_pixels(expanded(next(indexed.frames()), indexed.colors), settings), key=len)
-
-
-def marker_payloads(data: bytes) -> Iterator[bytes]:
-    return (bytes(body) for kind, body in read_chunks(data) if kind == b"tEXt")

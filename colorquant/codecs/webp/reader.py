@@ -2,11 +2,12 @@
 
 from colorquant.codecs import pillow
 from colorquant.codecs.formats import Format
-from colorquant.codecs.metadata import Metadata
 from colorquant.codecs.source import DecodeSettings, Source, SourceInfo
-from colorquant.codecs.webp.chunks import is_lossy, parts_of
+from colorquant.codecs.webp.container import is_lossy, metadata_of
 
 
 def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
-    info = SourceInfo(format, Metadata(origin=format.name, parts=parts_of(data)), lossy=is_lossy(data))
-    return pillow.adopt(pillow.opened(data, format, settings), settings, info)
+    metadata = metadata_of(data)._replace(orientation=1)  # browsers do not turn a WebP
+    return pillow.adopt(
+        pillow.opened(data, format, settings), settings, SourceInfo(format, metadata, lossy=is_lossy(data))
+    )

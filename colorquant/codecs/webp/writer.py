@@ -2,9 +2,8 @@
 
 import io
 import struct
-from collections.abc import Iterator
+import zlib
 
-import deflate
 import numpy as np
 
 from colorquant.arrays import PackedRGBA, is_opaque, without_hidden_color
@@ -12,28 +11,14 @@ from colorquant.codecs import pillow
 from colorquant.codecs.formats import WEBP
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames
 from colorquant.codecs.lossy import LossyCoder
-from colorquant.codecs.marker import Checksum, marker_for
+from colorquant.codecs.marker import Checksum
 from colorquant.codecs.patches import patches, with_transparent
 from colorquant.codecs.source import SourceInfo
-from colorquant.codecs.webp.chunks import ALPHA, ANIMATION, MARKER, chunk, read_chunks, triples, wrap
+from colorquant.codecs.webp.container import ALPHA, ANIMATION, canvas, chunk, picture_of, triples, wrap
 from colorquant.color.indices import expanded
 
 _WORST = 104  # the setting for a quality of 0
 _LARGE_PIXELS, _LARGE_METHOD = 1 << 22, 2  # past this, higher methods take three times as long for 3% of the bytes
-
-
-def marker_payloads(data: bytes) -> Iterator[bytes]:
-    return (body for kind, body in read_chunks(data) if kind == MARKER)
-
-
-def _lossy_chunks(data: bytes) -> list[bytes]:
-    return [chunk(kind, body) for kind, body in read_chunks(data) if kind in (b"ALPH", b"VP8 ")]
-
-
-def coded_checksum(data: bytes) -> int | None:
-    """None unless it is a lossy still."""
-    picture = _lossy_chunks(data)
-    return deflate.crc32(b"".join(picture)) if picture else None
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
@@ -45,9 +30,12 @@ def _encode_lossy(pixels: PackedRGBA, setting: float, settings: EncodeSettings) 
     WEBP.check_size(pixels.shape)
     file = io.BytesIO()
     pillow.image_of(pixels).save(file, "WEBP", quality=_WORST - setting, method=settings.effort.lossy_webp_method)
-    picture = _lossy_chunks(file.getvalue())
-    marker = marker_for(deflate.crc32(b"".join(picture)), settings)
-    return wrap(pixels.shape, 0 if is_opaque(pixels) else ALPHA, picture, settings.metadata, marker)
+    picture = picture_of(file.getvalue())
+    return _still(pixels, picture, zlib.crc32(b"".join(picture)), settings)
+
+
+def _still(pixels: PackedRGBA, picture: list[bytes], checksum: int, settings: EncodeSettings) -> bytes:
+    return wrap(canvas(pixels.shape, 0 if is_opaque(pixels) else ALPHA), picture, settings.marked(checksum))
 
 
 def _bitstream(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
@@ -62,14 +50,13 @@ def _bitstream(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     method = _LARGE_METHOD if large else effort.webp_method
     # Without `exact`, libwebp gives transparent pixels colors of its own choice, which can overflow the palette.
     image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=search)
-    return chunk(b"VP8L", dict(read_chunks(file.getvalue()))[b"VP8L"])
+    return picture_of(file.getvalue())[0]
 
 
 def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     checksum = Checksum()
     checksum.add(without_hidden_color(pixels))
-    flags = 0 if is_opaque(pixels) else ALPHA
-    return wrap(pixels.shape, flags, [_bitstream(pixels, settings)], settings.metadata, checksum.marker(settings))
+    return _still(pixels, [_bitstream(pixels, settings)], checksum.value, settings)
 
 
 def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
@@ -86,6 +73,4 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
         picture = _bitstream(expanded(patch.indices, colors), settings)
         chunks.append(chunk(b"ANMF", place + bytes([2 * (not patch.blend) + patch.dispose]) + picture))
         shape = shape or (height, width)
-    return wrap(
-        shape, ANIMATION | (0 if is_opaque(colors) else ALPHA), chunks, settings.metadata, checksum.marker(settings)
-    )
+    return wrap(canvas(shape, ANIMATION | (0 if is_opaque(colors) else ALPHA)), chunks, settings.marked(checksum.value))
