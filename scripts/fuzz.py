@@ -1,6 +1,6 @@
 """Fuzz one of our parsers with atheris. Anything but a ColorquantError is a finding.
 
-python scripts/fuzz.py palettes|png|gif|jpeg|webp|avif|tiff|exact|copy|options [libFuzzer flags, such as -max_total_time=180]
+python scripts/fuzz.py palettes|png|gif|jpeg|webp|avif|tiff|exact|copy|options [flags, such as -max_total_time=180]
 """
 
 import base64
@@ -115,8 +115,16 @@ def images(format: str) -> list[bytes]:
     exif.get_ifd(0x8769)[0x927C] = b"a maker's note"
     xmp = b'<x:xmpmeta><a exif:GPSLatitude="1" dc:title="x"><p:City>y</p:City></a></x:xmpmeta>'
     files = []
-    for mode in ("RGB", "L") if format in ("jpeg", "mpo", "jpeg2000") else ("RGBA", "P", "L", "1"):
-        frames = {} if format.upper() not in Image.SAVE_ALL else {"save_all": True, "append_images": [second.convert(mode)]}
+    for mode in (
+        ("RGB", "L")
+        if format in ("jpeg", "mpo", "jpeg2000", "ppm")
+        else ("RGBA", "L", "1")
+        if format == "tiff"
+        else ("RGBA", "P", "L", "1")
+    ):
+        frames = (
+            {} if format.upper() not in Image.SAVE_ALL else {"save_all": True, "append_images": [second.convert(mode)]}
+        )
         for more in ({"exif": exif.tobytes(), "xmp": xmp, "dpi": (72, 72), "comment": "x"}, frames):
             file = io.BytesIO()
             first.convert(mode).save(file, format, **more)

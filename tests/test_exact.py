@@ -50,7 +50,7 @@ def indexed(indices, format="PNG", **settings):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_quality_100_keeps_every_sample_index_and_bit_depth(seed):
+def test_quality_100_keeps_every_value_and_the_form_of_indexed_gray_and_deep_files(seed):
     random = np.random.default_rng(seed)
     planes, paletted = int(random.integers(1, 5)), seed % 4 == 0
     planes = 1 if paletted else planes
@@ -63,7 +63,11 @@ def test_quality_100_keeps_every_sample_index_and_bit_depth(seed):
     file = io.BytesIO()
     png.Writer(width, height, bitdepth=depth, interlace=seed % 3 == 0, compression=0, **form).write(file, rows)
     result = colorquant.compress(file.getvalue(), 100)
-    assert len(result.data) <= len(file.getvalue()) and stored(result.data) == stored(file.getvalue())
+    assert len(result.data) <= len(file.getvalue())
+    if planes > 2 and depth == 8:  # true color, which may take a smaller form
+        assert np.array_equal(opened(result.data).convert("RGBA"), opened(file.getvalue()).convert("RGBA"))
+    else:
+        assert stored(result.data) == stored(file.getvalue())
     assert valid_marker(result.data, DecodeSettings()) or depth == 1
 
 
@@ -71,7 +75,7 @@ def test_quality_100_keeps_every_sample_index_and_bit_depth(seed):
 def test_quality_100_keeps_the_color_under_alpha_0(format):
     pixels = np.dstack([photo(64, 64), soft_disc()[..., 3]])
     for image in (pixels, encoded(pixels, compress_level=0)):
-        assert np.array_equal(opened(colorquant.compress(image, 100, format=format).data), pixels)
+        assert np.array_equal(opened(colorquant.compress(image, 100, format=format).data).convert("RGBA"), pixels)
 
 
 def test_quality_100_fails_where_the_format_cannot_be_exact():
@@ -188,3 +192,38 @@ def test_an_exact_pass_neither_blocks_a_lossy_one_nor_hides_it():
         assert colorquant.compress(again, 50).message == "already compressed"
     flat = colorquant.compress(encoded(noise(4, 4).repeat(20, 0).repeat(20, 1), compress_level=0))
     assert flat.score == 100 and not valid_marker(flat.data, DecodeSettings()).compressed
+
+
+@pytest.mark.parametrize(
+    ("pixels", "mode"),
+    [
+        (np.dstack([photo(), np.full((120, 160), 255, np.uint8)]), "RGB"),
+        (photo()[..., :1].repeat(3, 2), "L"),
+        (noise(1, 200, 4)[0][noise(120, 160, 1)[..., 0] % 200], "P"),
+        (noise(1, 12)[0][labels()], "RGB"),
+    ],
+    ids=["unused alpha", "gray", "few colors, some hidden", "labels"],
+)
+def test_quality_100_narrows_true_color_unless_it_is_data(pixels, mode):
+    result = opened(colorquant.compress(encoded(pixels, compress_level=0), 100).data)
+    assert result.mode == mode and np.array_equal(result.convert("RGBA"), Image.fromarray(pixels).convert("RGBA"))
+
+
+def regions(count, side=192):
+    seeds = np.random.default_rng(0).integers(0, side, (count, 2, 1, 1))
+    return noise(1, count)[0][((np.indices((side, side)) - seeds) ** 2).sum(axis=1).argmin(axis=0)]
+
+
+def normals():
+    vectors = np.dstack([*np.gradient(photo()[..., 0] / 20), np.ones((120, 160))])
+    return np.rint(127.5 + 127.5 * vectors / np.linalg.norm(vectors, axis=2, keepdims=True)).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    "pixels", [photo()[..., 1] // 29 * 28, regions(300), normals()], ids=["thin classes", "instances", "normals"]
+)
+def test_data_stays_exact_and_what_blends_it_warns(pixels):
+    data = encoded(pixels, compress_level=0)
+    assert np.array_equal(by_pillow(colorquant.compress(data, 50).data), by_pillow(data))
+    for options, cause in (({"resize": 50}, "`resize`"), ({"format": "jpeg"}, "a lossy format")):
+        assert cause in colorquant.compress(data, (0, 50), **options).warnings[0]

@@ -7,7 +7,6 @@ import subprocess
 import zlib
 from pathlib import Path
 
-import numpy as np
 import png
 import pytest
 from containers import box, exif, exiftool_tags, iptc, two_pictures, with_riff_chunks, with_segments

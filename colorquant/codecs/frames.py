@@ -34,6 +34,7 @@ class CoderEffort(NamedTuple):
 
     quick_deflate: int = 7  # libdeflate's levels
     thorough_deflate: int = 10
+    thorough: bool = False  # whether a file's bytes count for more than its time, as they do when compressing
     by_size: bool = True  # whether the efforts are adjusted to what a picture's size and depth repay
     try_filters: bool = True  # PNG's row filters, on indices
     webp_method: int = 4
@@ -50,6 +51,7 @@ class EncodeSettings(NamedTuple):
     in_place: bool = False
     unspoiled: int | None = None  # the checksum of a source that has had no lossy pass
     gray: bool = False  # the source has one channel, and programs that read the result may count on that
+    fixed_form: bool = False  # the same holds for its color type, whichever that is
     graphic: bool = False  # has flat areas, as opposed to a photo
 
     def marked(self, checksum: int) -> Metadata:

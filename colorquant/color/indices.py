@@ -28,3 +28,22 @@ def renumbered(indices: Bytes, numbers: Bytes) -> Bytes:
     result = indices.copy()
     convert.renumber(result.ravel(), numbers)
     return result
+
+
+class ColorTable:
+    """Gives indices to the colors of one picture after another, in the order of their first appearance."""
+
+    def __init__(self, known: PackedRGBA | None = None) -> None:
+        self._table, self._count = np.zeros(256, np.uint32), 0 if known is None else len(known)
+        self._table[: self._count] = known if known is not None else 0
+
+    @property
+    def colors(self) -> PackedRGBA:
+        return self._table[: self._count]
+
+    def indices(self, pixels: PackedRGBA) -> Bytes | None:
+        """None if that takes more than 256 colors."""
+        indices = np.empty(pixels.shape, np.uint8)
+        count = convert.index_colors(pixels.ravel(), self._table, self._count, indices.ravel())
+        self._count = max(count, 0)
+        return None if count < 0 else indices

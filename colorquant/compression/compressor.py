@@ -122,6 +122,7 @@ def _coded(
     source: Source, file: bytes | None, format: Format, facts: Facts, decision: Decision, goal: Goal, settings: Settings
 ) -> Compressed | KeepReason:
     prepared = pipeline.prepare(source, settings._replace(resize=None), format)
+    settings = settings._replace(encode=settings.encode._replace(effort=settings.encode.effort._replace(thorough=True)))
     if not facts.had_lossy_pass:
         settings = settings._replace(encode=settings.encode._replace(unspoiled=checksum_of(prepared)))
     best = choice.best(source, prepared, file, format, decision, goal, settings)

@@ -40,6 +40,13 @@ def kind_of_data(source: Source) -> str:
     return "a normal map" if _is_normal_map(source) else ""
 
 
+def has_fixed_form(source: Source) -> bool:
+    """Whether programs are likely to read its samples, and to count on its color type."""
+    if source.timing:
+        return True
+    return is_nine_patch(source) or _is_label_map(source) or hides_a_picture(source) or _is_normal_map(source)
+
+
 def has_more_colors(source: Source, ceiling: int | None) -> bool:
     if ceiling is None:
         return False

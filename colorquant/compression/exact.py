@@ -1,25 +1,24 @@
 """Results without loss.
 
-Strictly exact is every sample, index and bit depth, and the color under alpha 0. Otherwise it is every visible pixel,
-in the smallest form, except that an indexed file keeps its table and indices and a gray one its values.
+Strictly exact is every pixel's red, green, blue and alpha, hidden ones too. Otherwise it is every visible pixel. Both
+take the smallest form, except that an indexed file keeps its table and indices, and a gray one its values.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from colorquant.arrays import Bytes, PackedRGBA, without_hidden_color
-from colorquant.cluster.histogram import count_colors
+from colorquant.arrays import PackedRGBA, without_hidden_color
 from colorquant.codecs import encoding
 from colorquant.codecs.formats import JPEG, PNG, Format
 from colorquant.codecs.frames import DeltaFrames, IndexedFrames
 from colorquant.codecs.marker import checksum_of
+from colorquant.codecs.png.chunks import read_chunks
 from colorquant.codecs.source import Source, as_stored
+from colorquant.color.indices import ColorTable
+from colorquant.compression import content
 from colorquant.compression.encoder import Candidate
-from colorquant.options import MAX_COLORS
 from colorquant.settings import Settings
-
-_CENSUS_PIXELS = 1024  # a sample of more colors than a palette holds soon shows that there are too many
 
 
 def has_own_form(source: Source, format: Format) -> bool:
@@ -44,8 +43,10 @@ def exact_candidate(
             return None
         encode = settings.encode._replace(metadata=info.stored.kept(settings.keep))
         encode = encode._replace(compressed=encode.unspoiled is None)  # which is to say that it had a lossy pass
-        data = repack(file, checksum_of(as_stored(source)) if format == PNG else 0, encode)
-        return Candidate(100.0, 100.0, None if info.table is None else len(info.table), lambda: data)
+        if format == JPEG:
+            return Candidate.exact(repack(file, 0, encode))
+        encode = encode._replace(fixed_form=content.has_fixed_form(source))
+        return _candidate(repack(file, checksum_of(as_stored(source)), encode), format)
     if not format.indexed:
         return Candidate.exact(file) if file else None
     if strict and info.profile:
@@ -55,6 +56,11 @@ def exact_candidate(
     if strict and (info.deep or source.info.profile):
         return None
     return min(_forms(source, format, settings, strict), key=lambda candidate: candidate.size, default=None)
+
+
+def _candidate(data: bytes, format: Format) -> Candidate:
+    tables = [len(body) // 3 for kind, body in read_chunks(data) if kind == b"PLTE"] if format == PNG else []
+    return Candidate(100.0, 100.0, next(iter(tables), None), lambda: data)
 
 
 def _is_rgb(profile: bytes) -> bool:
@@ -75,35 +81,21 @@ def _forms(source: Source, format: Format, settings: Settings, strict: bool) -> 
         hidden = info.table[info.indices]
     if format.codec().write_pixels and not source.timing:
         pixels = next(source.frames())
-        yield Candidate.exact(encoding.encode_pixels(pixels if hidden is None else pixels | hidden, format, encode))
-        if not format.table or info.gray:
-            return
+        yield _candidate(encoding.encode_pixels(pixels if hidden is None else pixels | hidden, format, encode), format)
+        return
     table = info.table if strict and format == info.format else None
     if hidden is None and (frames := _with_palette(source, table)):
         yield indexed(frames)
 
 
-def _with_palette(source: Source, table: PackedRGBA | None) -> IndexedFrames | None:
-    """None unless `table`, or else any one palette, has all its colors."""
-    if table is None:
-        table = np.zeros(0, np.uint32)
-        for pixels in source.frames():
-            histogram = count_colors(pixels, _CENSUS_PIXELS)
-            table = np.union1d(table, np.append(histogram.colors, np.zeros(int(histogram.transparent > 0), np.uint32)))
-            if len(table) > MAX_COLORS or not histogram.exact:
-                return None
-    visible = without_hidden_color(table)
-    order = np.argsort(visible, kind="stable").astype(np.uint8)
-    complete = True
-
-    def frames() -> Iterator[Bytes]:
-        nonlocal complete
-        for pixels in source.frames():
-            indices = order.take(np.searchsorted(visible[order], pixels), mode="clip")
-            complete = np.array_equal(visible[indices], pixels)
-            yield indices
-            if not complete:
-                return
-
-    stored = DeltaFrames(frames()) if source.timing else list(frames())
-    return IndexedFrames(table, stored.__iter__, source.timing) if complete else None
+def _with_palette(source: Source, known: PackedRGBA | None) -> IndexedFrames | None:
+    """None unless one palette has all its colors. A `known` one keeps its order, and has to be that one."""
+    table = ColorTable(None if known is None else without_hidden_color(known))
+    if any(table.indices(pixels) is None for pixels in source.frames()):
+        return None
+    if known is not None and len(table.colors) > len(known):
+        return None
+    colors = np.sort(table.colors) if known is None else known
+    in_order = ColorTable(without_hidden_color(colors))
+    frames = DeltaFrames(indices for pixels in source.frames() if (indices := in_order.indices(pixels)) is not None)
+    return IndexedFrames(colors, frames.__iter__, source.timing)

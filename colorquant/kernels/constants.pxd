@@ -86,7 +86,8 @@ cdef enum:
     UP = 2
     AVERAGE = 3
     PAETH = 4
-    ADAPTIVE = 5  # not PNG's: the best of the others, row by row
+    SMALLEST = 5  # not PNG's: these two pick one of the others, row by row
+    FEWEST_PAIRS = 6
     MAX_STEP = 8  # bytes a pixel
 
 # ssim

@@ -158,3 +158,40 @@ def count_indices(indices: cython.const[uchar][::1], counts: cython.longlong[:, 
         # Four tallies, so that a run of one index does not wait on a single counter.
         for i in range(indices.shape[0]):
             counts[i & 3, indices[i]] += 1
+
+
+def index_colors(
+    pixels: cython.const[cython.uint][::1], table: cython.uint[::1], count: cython.int, out: cython.uchar[::1]
+) -> int:
+    """Write the place of each pixel's color among the first `count` of `table`, adding the colors that are new.
+
+    Returns the new count, or -1 as soon as it would pass 256. Checks that `table` has 256 entries, and the lengths.
+    """
+    require(table.shape[0] == 256 and 0 <= count <= 256, "table must have 256 entries")
+    require(out.shape[0] == pixels.shape[0], "out must have the length of pixels")
+    slots = cython.declare(cython.short[1024])  # places in the table, by hash
+    i: cython.Py_ssize_t
+    slot: cython.uint
+    known: cython.int = count
+    with cython.nogil:
+        for i in range(1024):
+            slots[i] = -1
+        for i in range(-known, pixels.shape[0]):  # the table's own colors come first
+            color: cython.uint = table[i + known] if i < 0 else pixels[i]
+            if i > 0 and color == pixels[i - 1]:
+                out[i] = out[i - 1]
+                continue
+            slot = cython.cast(cython.uint, color * cython.cast(cython.uint, 0x1E3779B1)) >> 22
+            while slots[slot] >= 0 and table[slots[slot]] != color:
+                slot = (slot + 1) & 1023
+            if slots[slot] < 0 and i < 0:
+                slots[slot] = i + known
+            elif slots[slot] < 0:
+                if count == 256:
+                    count = -1
+                    break
+                slots[slot], table[count] = count, color
+                count += 1
+            if i >= 0:
+                out[i] = slots[slot]
+    return count

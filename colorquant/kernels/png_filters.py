@@ -3,8 +3,8 @@
 import cython
 from cython import Py_ssize_t, address, short, uchar
 from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, indices_below, require
-from cython.cimports.colorquant.kernels.constants import ADAPTIVE, AVERAGE, MAX_STEP, NONE, PAETH, SUB, UP
-from cython.cimports.libc.string import memcpy
+from cython.cimports.colorquant.kernels.constants import AVERAGE, FEWEST_PAIRS, MAX_STEP, NONE, PAETH, SMALLEST, SUB, UP
+from cython.cimports.libc.string import memcmp, memcpy, memset
 
 Row = cython.typedef(cython.p_const_uchar)
 
@@ -122,18 +122,46 @@ def _apply(
             out[x] -= _paeth(row[x - step], above[x], above[x - step])
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _magnitude(filtered: Row, size: Py_ssize_t) -> Py_ssize_t:
+    total: Py_ssize_t = 0
+    x: Py_ssize_t
+    for x in range(size):
+        residual: short = filtered[x]
+        total += min(residual, 256 - residual)
+    return total
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _distinct_pairs(filtered: Row, size: Py_ssize_t, seen: cython.pointer[uchar], stamp: uchar) -> Py_ssize_t:
+    """`seen` has a byte for each pair, and none of them is `stamp` yet."""
+    total: Py_ssize_t = 0
+    x: Py_ssize_t
+    for x in range(1, size):
+        pair: cython.int = filtered[x - 1] | filtered[x] << 8
+        total += seen[pair] != stamp
+        seen[pair] = stamp
+    return total
+
+
 def filter_rows(rows: cython.const[uchar][:, ::1], kind: cython.int, step: cython.int, out: uchar[:, ::1]):
     """Write each of the H×N `rows`, filtered and behind its filter type, to the H×(N + 1) `out`.
 
-    `kind` is a type from 0 to 4, or 5 to take the smallest residuals row by row. Checks that, the shapes, and that
-    rows are whole pixels of `step` bytes, from 1 to 8.
+    `kind` is a type from 0 to 4, or the rule that picks one for each row: 5 for the smallest residuals, and 6 for the
+    fewest distinct pairs of them. Checks that, the shapes, and that rows are whole pixels of `step` bytes, from 1 to 8.
     """
     _check_rows(rows.shape[0], rows.shape[1], step)
-    require(NONE <= kind <= ADAPTIVE, "kind must be 0 to 5")
+    require(NONE <= kind <= FEWEST_PAIRS, "kind must be 0 to 6")
     require(has_shape(out.shape, rows.shape[0], rows.shape[1] + 1), "out must be H x (N + 1)")
     size: Py_ssize_t = rows.shape[1]
     zeros: cython.const[uchar][::1] = bytes(size)
     above: Row = address(zeros[0])
+    seen = cython.declare(uchar[65536])
+    stamp: uchar = 255
     best: cython.int = kind
     trial: cython.int
     least: Py_ssize_t = 0
@@ -141,13 +169,19 @@ def filter_rows(rows: cython.const[uchar][:, ::1], kind: cython.int, step: cytho
         for y in range(rows.shape[0]):
             row: Row = address(rows[y, 0])
             filtered = address(out[y, 1])
-            if kind == ADAPTIVE:
-                for trial in range(ADAPTIVE):
+            if kind > PAETH and y > 0 and memcmp(row, above, size) == 0:
+                best = UP
+            elif kind > PAETH:
+                for trial in range(PAETH + 1):
                     _apply(trial, row, above, filtered, size, step)
-                    total: Py_ssize_t = 0
-                    for x in range(size):
-                        residual: short = filtered[x]
-                        total += min(residual, 256 - residual)
+                    if kind == SMALLEST:
+                        total: Py_ssize_t = _magnitude(filtered, size)
+                    else:
+                        if stamp == 255:
+                            memset(seen, 0, 65536)
+                            stamp = 0
+                        stamp += 1
+                        total = _distinct_pairs(filtered, size, seen, stamp)
                     if trial == NONE or total < least:
                         best, least = trial, total
             out[y, 0] = best

@@ -55,7 +55,7 @@ def stripped(xmp: bytes) -> bytes:
     with suppress(RecursionError):
         wrapper = _PACKET if b"<?xpacket" in xmp else b"%s"
         if properties and len(packet := wrapper % root.toxml().encode()) <= len(xmp):
-            return packet
+            return bytes(packet)
     return b""
 
 

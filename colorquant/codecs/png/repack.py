@@ -1,12 +1,14 @@
-"""Filter and compress a PNG's own samples again. Color type, bit depth, palette and frames stay as they are."""
+"""Filter and compress a PNG's own samples again. Only an 8-bit still in true color may take another form."""
 
 import struct
 
 import numpy as np
 
+from colorquant.arrays import packed
 from colorquant.codecs.frames import EncodeSettings
-from colorquant.codecs.png import container, writer
+from colorquant.codecs.png import container, lossless, writer
 from colorquant.codecs.png.chunks import chunk, read_chunks
+from colorquant.codecs.png.lossless import RGB, RGBA, Form
 from colorquant.codecs.png.samples import Layout
 
 
@@ -18,6 +20,14 @@ def repack(data: bytes, checksum: int, settings: EncodeSettings) -> bytes:
     kinds = [kind for kind, _ in chunks]
     tags = dict(reversed(chunks[: kinds.index(b"IDAT")]))
     animated = len(tags.get(b"acTL", b"")) == 8
+    if layout.kind in (RGB, RGBA) and layout.depth == 8 and not (animated or settings.fixed_form or b"tRNS" in tags):
+        samples = layout.samples([body for kind, body in chunks if kind == b"IDAT"], *struct.unpack_from(">II", header))
+        pixels = packed(
+            samples if layout.kind == RGBA else np.pad(samples, [(0, 0), (0, 0), (0, 1)], constant_values=255)
+        )
+        forms = lossless.forms_of(pixels, writer.may_be_gray(settings.metadata))
+        form, coded = lossless.smallest(forms, settings.effort)
+        return writer.file_of(form, [chunk(b"IDAT", coded)], settings.marked(checksum))
     body: list[bytes] = []
     sequence = 0
 
@@ -42,7 +52,7 @@ def repack(data: bytes, checksum: int, settings: EncodeSettings) -> bytes:
             add(b"fcTL", control)
         if parts:
             samples = layout.samples(parts, *struct.unpack_from(">II", control or header))
-            rows = np.ascontiguousarray(samples).view(np.uint8)
-            add(data_kinds[0], writer.smallest_pixel_data(rows, layout.depth, layout.step, settings))
+            form = Form(layout.kind, layout.depth, np.ascontiguousarray(samples).view(np.uint8))
+            add(data_kinds[0], lossless.smallest([form], settings.effort)[1])
     palette = [chunk(kind, bytes(tags[kind])) for kind in (b"PLTE", b"tRNS") if kind in tags]
     return container.wrap([chunk(b"IHDR", bytes(header[:12]) + b"\0"), *palette, *body], settings.marked(checksum))

@@ -1,0 +1,117 @@
+"""Find the smallest way to store given pixels: cheap trials of forms and filters pick one for the slow deflate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import deflate
+import numpy as np
+
+from colorquant.arrays import Array, Bytes, PackedRGBA, is_opaque, unpacked
+from colorquant.codecs.frames import CoderEffort
+from colorquant.codecs.png import zlib_stream
+from colorquant.color.indices import ColorTable, renumbered
+from colorquant.kernels import png_filters
+
+GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
+NO_FILTER, SUB, UP, PAETH, SMALLEST, FEWEST_PAIRS = 0, 1, 2, 4, 5, 6
+_FILTERS, _INDEX_FILTERS = (NO_FILTER, SUB, SMALLEST, FEWEST_PAIRS), (NO_FILTER, SUB, FEWEST_PAIRS)
+_TRIAL_LEVEL, _TRIAL_BYTES, _TRIAL_STRIPS = 6, 1 << 18, 8
+_UNFILTERED = 0.99  # a filter hides repeats that strips are too short to show, so there it must win by this much
+_REPETITIVE, _NOISY = 0.1, 0.45  # shares of the raw bytes that a trial leaves
+_SMALL_BYTES = 1 << 16
+
+
+class Form(NamedTuple):
+    """Pixels as one color type stores them."""
+
+    kind: int
+    depth: int
+    samples: Bytes  # H×W×(bytes a pixel), with a byte for each sample of fewer bits
+    table: PackedRGBA | None = None
+
+    def filtered(self, filter: int, rows: Array | slice = np.s_[:]) -> Bytes:
+        lines = np.ascontiguousarray(self.samples[rows]).reshape(-1, self.samples[0].size)
+        if self.depth < 8:
+            wide, lines = lines, np.empty((len(lines), (lines.shape[1] * self.depth + 7) // 8), np.uint8)
+            png_filters.pack_bits(wide, self.depth, lines)
+        out = np.empty((len(lines), lines.shape[1] + 1), np.uint8)
+        png_filters.filter_rows(lines, filter, self.samples.shape[2], out)
+        return out
+
+    @property
+    def table_bytes(self) -> int:
+        alphas = b"" if self.table is None else unpacked(self.table)[:, 3].tobytes().rstrip(b"\xff")
+        return 0 if self.table is None else 12 + 3 * len(self.table) + len(alphas) + 12 * bool(alphas)
+
+
+def indexed_form(indices: Bytes, colors: PackedRGBA) -> Form:
+    return Form(INDEXED, next(depth for depth in (1, 2, 4, 8) if len(colors) <= 1 << depth), indices[..., None], colors)
+
+
+def is_gray(colors: PackedRGBA) -> bool:
+    return not any(
+        ((band ^ band >> 8) & 0xFFFF).any() for band in np.array_split(colors.ravel(), 1 + (colors.size >> 18))
+    )
+
+
+def true_color_form(pixels: PackedRGBA, gray: bool) -> Form:
+    kind = (GRAY if gray else RGB) | (0 if is_opaque(pixels) else GRAY_ALPHA)
+    channels = {GRAY: np.s_[:1], GRAY_ALPHA: np.s_[::3], RGB: np.s_[:3], RGBA: np.s_[:]}[kind]
+    return Form(kind, 8, unpacked(pixels)[..., channels])
+
+
+def forms_of(pixels: PackedRGBA, may_be_gray: bool) -> Iterator[Form]:
+    """The narrowest true color, and if the colors are few, palettes in two orders."""
+    table = ColorTable()
+    indices = table.indices(pixels)
+    form = true_color_form(pixels, may_be_gray and is_gray(pixels if indices is None else table.colors))
+    if form.kind == GRAY:
+        levels = table.colors & 255
+        depth = next(bits for bits in (1, 2, 4, 8) if not (levels % (255 // (2**bits - 1))).any())
+        form = Form(GRAY, depth, form.samples >> np.uint8(8 - depth))
+    yield form
+    if indices is None:
+        return
+    red, green, blue, alpha = unpacked(table.colors).astype(int).T
+    for order in (np.lexsort((3 * red + 6 * green + blue, alpha)), np.argsort(alpha == 255, kind="stable")):
+        numbers = np.zeros(256, np.uint8)
+        numbers[order] = np.arange(len(order))
+        indexed = indexed_form(renumbered(indices, numbers), table.colors[order])
+        yield indexed
+    if indexed.depth < 8:
+        yield indexed._replace(depth=8)
+
+
+def best_trial(choices: Sequence[tuple[Form, int]], trial_bytes: int) -> tuple[Form, int, float]:
+    """The form and filter that do best on some strips, and about how many bytes that would take."""
+    height = len(choices[0][0].samples)
+    strip = max(4, trial_bytes // (_TRIAL_STRIPS * choices[0][0].samples[0].size))
+    starts = range(0, height, max(strip, -(-height // _TRIAL_STRIPS)))
+    rows = np.concatenate([np.arange(start, min(start + strip, height)) for start in starts])
+
+    def size(form: Form, filter: int) -> float:
+        coded = len(deflate.deflate_compress(form.filtered(filter, rows).data, _TRIAL_LEVEL))
+        return (
+            coded * height / len(rows) * (_UNFILTERED if filter == NO_FILTER and len(rows) < height else 1)
+            + form.table_bytes
+        )
+
+    return min(((*choice, size(*choice)) for choice in choices), key=lambda trial: trial[2])
+
+
+def smallest(forms: Iterable[Form], effort: CoderEffort) -> tuple[Form, bytes]:
+    """One of the forms of a picture, with its pixel data."""
+    choices = [(form, filter) for form in forms for filter in (_FILTERS if form.table is None else _INDEX_FILTERS)]
+    form, filter, size = best_trial(choices, _TRIAL_BYTES if effort.thorough else _TRIAL_BYTES // 8)
+    lines = form.filtered(filter)
+    return form, zlib_stream.compress(lines, _level(lines.size, size, effort))
+
+
+def _level(raw: int, trial: float, effort: CoderEffort) -> int:
+    """Each level from 10 doubles the time. That gains 3% on repetitive data, and next to nothing on a photo."""
+    if not effort.thorough:
+        return effort.quick_deflate
+    if not effort.by_size or (trial > _NOISY * raw and raw > 4 * _SMALL_BYTES):
+        return effort.thorough_deflate
+    is_cheap = raw < (5 * _SMALL_BYTES if trial < _REPETITIVE * raw else _SMALL_BYTES)
+    return effort.thorough_deflate + (2 if is_cheap else 1)
