@@ -52,6 +52,7 @@ class _Clustering(_Fitting, ElbowKeywords, total=False):
     palette: Colors | None
     method: Method | Clusterer
     distance: Distance
+    bits: int | tuple[int, int, int] | str | None
 
 
 class _Sharing(TypedDict, total=False):
@@ -68,6 +69,8 @@ class ExtractKeywords(_Clustering, _Sharing, total=False):
 
 class QuantizeKeywords(_Clustering, _Writing, total=False):
     recolor: Colors | None
+    inks: bool
+    min_area: int | None
     dither: bool
     dither_pattern: Pattern | None
     dither_strength: float | None

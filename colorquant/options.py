@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from colorquant.errors import UsageError
 from colorquant.values import (
+    Bits,
     Bounds,
     byte_count,
+    channel_bits,
     checked,
     number,
     one_of,
@@ -84,6 +86,11 @@ class Options(NamedTuple):
     palette: Annotated[Any, _colors("a file or list to map to, or to pick N from")] = None
     lock: Annotated[Any, _colors("colors that stay exactly, such as 'white,#e10600'")] = None
     recolor: Annotated[Any, _colors("write entry i of the palette as color i of these")] = None
+    inks: Annotated[bool, _switch("the palette is a device's inks: fit the picture to them")] = False
+    bits: Annotated[Bits | None, Definition(channel_bits, "N|R,G,B", "bits a channel of the colors, such as 5,6,5")] = (
+        None
+    )
+    min_area: Annotated[int | None, _whole(1, None, "merge regions of fewer pixels into a neighbor")] = None
     ignore_background: Annotated[bool, _switch("leave out a plain background that reaches the border")] = False
     shared_palette: Annotated[bool, _switch("one palette for all inputs")] = False
     method: Annotated[Any, _choice(Method, "the clustering", _method)] = "kmeans"
@@ -140,6 +147,7 @@ def parse_options(given: Mapping[str, object], allowed: Collection[str] = DEFINI
     _refuse_contradictions(options, values)
     return options._replace(
         dither=options.dither or "dither_pattern" in values or "dither_strength" in values,
+        inks=options.inks or options.recolor is not None,
         keep_metadata=options.keep_metadata or (options.in_place and not options.strip),
     )
 
@@ -153,7 +161,7 @@ def _refuse_contradictions(options: Options, values: Mapping[str, object]) -> No
     if options.compressing:
         refuse("palette", "fixes the colors, so it cannot be used with `quality` or `max_size`")
         refuse(
-            "dither dither_pattern dither_strength shared_palette method space distance plots",
+            "dither dither_pattern dither_strength shared_palette method space distance plots bits min_area",
             "needs `colors` or `palette`, without `quality` or `max_size`: compressing makes its own choices",
         )
         if options.colors == "auto":
@@ -162,12 +170,17 @@ def _refuse_contradictions(options: Options, values: Mapping[str, object]) -> No
         refuse("recompress", "is for compressing, and `colors` or `palette` alone always reduce")
     if options.palette is None:
         refuse("recolor", "needs a `palette` of the same length to match against")
+        refuse("inks", "needs the `palette` that lists them")
     else:
-        refuse("method", "cannot be used with `palette`, whose colors are not clustered")
+        refuse("method bits", "cannot be used with `palette`, whose colors are not clustered")
         if options.colors is None:
             refuse("lock sample seed shared_palette", "has no effect on a whole `palette`; add `colors`")
+    if options.min_area:
+        refuse("dither dither_pattern dither_strength", "makes small regions, so it cannot be used with `min_area`")
+    if options.space == "rgb":
+        refuse("inks", "cannot be used with `space` rgb")
     if not options.euclidean:
-        refuse("dither dither_pattern dither_strength", f"cannot be used with `distance` {options.distance}")
+        refuse("dither dither_pattern dither_strength inks", f"cannot be used with `distance` {options.distance}")
         if options.method != "kmeans":
             raise UsageError(f"`distance` {options.distance} needs `method` kmeans; the others are Euclidean")
     if values.get("dither") is False:

@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     resize: Bounds | None
     fit: FitSettings
     dither: DitherSettings | None
+    min_area: int | None
     recolor: Palette | None
     encode: EncodeSettings  # without the metadata, which comes from each source
     keep_metadata: bool
@@ -64,17 +65,21 @@ def settings_for(options: Options) -> Settings:
         *(options.method, options.distance, options.sample, options.seed),
         locked=options.lock,
         given=options.palette,
+        inks=options.inks and perceptual and options.euclidean,
+        bits=options.bits,
     )
     dither = DitherSettings(
         *(options.dither_pattern, options.dither_strength, preset.refinement),
         plain_rgb=not perceptual,
         given_palette=options.palette is not None,
+        inks=fit.inks,
     )
     return Settings(
         decode=DecodeSettings(options.max_pixels, inspect=options.compressing),
         resize=options.resize,
         fit=fit,
         dither=dither if options.dither or options.compressing else None,
+        min_area=options.min_area,
         recolor=options.recolor,
         encode=EncodeSettings(compressed=options.compressing, in_place=options.in_place),
         keep_metadata=options.keep_metadata,

@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Callable, Collection
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from colorquant.errors import UsageError
 
 Value = TypeVar("Value")
+Bits: TypeAlias = tuple[int, int, int]  # of red, green and blue
 
 _DECIMAL = r"(\d{1,15}(?:\.\d*)?|\.\d+)"
 _SIZE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -89,6 +90,16 @@ def width_or_box(value: object) -> Bounds:
         return Bounds(*map(whole_number(1), sides if isinstance(sides, list | tuple) else [sides]))
     except (ValueError, TypeError):
         raise ValueError("a width such as 1600, or a box such as 800x480") from None
+
+
+def channel_bits(value: object) -> Bits:
+    parts = value.split(",") if isinstance(value, str) else value
+    try:
+        depths = [whole_number(1, 8)(part) for part in (parts if isinstance(parts, list | tuple) else [parts])]
+        red, green, blue = depths * 3 if len(depths) == 1 else depths
+    except ValueError:
+        raise ValueError("a number from 1 to 8, or one for each of R, G and B, such as 5,6,5") from None
+    return red, green, blue
 
 
 def patterns(value: object) -> tuple[str, ...]:

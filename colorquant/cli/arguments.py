@@ -24,14 +24,14 @@ _GROUPS = {
     "reduce (you fix the colors)": "colors dither palette plots",
     "compress (you fix the look; the default)": "quality max_size recompress",
     "output": "output in_place strip format resize dry_run exclude force keep_metadata",
-    "colors in detail": "effort dither_pattern dither_strength lock recolor shared_palette",
+    "colors in detail": "effort dither_pattern dither_strength lock recolor inks bits min_area shared_palette",
     "clustering": "method space distance sample seed",
     "running": "jobs scheduler max_pixels json quiet",
 }
 _PALETTE_GROUPS = {
     "colors": "colors palette ignore_background",
     "output": "output force resize exclude",
-    "colors in detail": "effort lock shared_palette method space distance sample seed",
+    "colors in detail": "effort lock bits shared_palette method space distance sample seed",
     "running": "jobs max_pixels json quiet",
 }
 # What -h shows, in 24 lines of 80.

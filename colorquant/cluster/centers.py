@@ -7,6 +7,7 @@ from colorquant.cluster import engine, protect
 from colorquant.cluster.engine import Clusters
 from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
+from colorquant.color.grid import on_grid
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import PERCEPTUAL
 from colorquant.errors import ColorquantError
@@ -35,6 +36,9 @@ def cluster_colors(
     room = count - len(fixed)
     unserved = histogram.only(~among(histogram.colors, locked)) if len(locked) else histogram
     if len(unserved) <= room or not room:
+        if settings.bits:
+            colors = np.append(fixed, on_grid(unserved.colors[:room], settings.bits, settings.space))
+            return _all_used(colors, np.arange(len(colors)) < len(fixed), len(locked), count, histogram, settings)
         colors = np.concatenate([fixed, unserved.colors[:room]])
         order = in_file_order(colors, len(locked))
         return NearestColorMap(colors[order], settings.space, settings.distance), order < len(fixed)
@@ -48,7 +52,7 @@ def cluster_colors(
 
         centers = methods.find_centers(sample, room, anchors, settings)
         pinned = np.zeros(len(centers), bool)
-    colors = np.concatenate([fixed, settings.space.colors(centers)])
+    colors = np.concatenate([fixed, on_grid(settings.space.colors(centers), settings.bits, settings.space)])
     if colors.max() < OPAQUE <= histogram.colors.max():
         colors[len(fixed) + alphas(colors[len(fixed) :]).argmax()] |= OPAQUE
     pinned = np.concatenate([np.ones(len(fixed), bool), pinned])
@@ -155,11 +159,22 @@ def _all_used(
         used[:locked] = used[colors == TRANSPARENT] = True
         if used.sum() == count or not rounds_left:
             break
-        gaps = ((settings.space.points(histogram.colors) - color_map.points[indices]) ** 2).sum(axis=1)
-        errors = gaps * histogram.weights
-        colors, pinned = colors[used], pinned[used]
-        others = np.flatnonzero(~among(histogram.colors, colors))
-        worst = others[np.argsort(-errors[others], kind="stable")[: count - len(colors)]]
-        colors = np.append(colors, histogram.colors[worst])
-        pinned = np.append(pinned, np.zeros(len(worst), bool))
+        wanted = _most_wanted(histogram, color_map.points[indices], settings)
+        added = wanted[~among(wanted, colors[used])][: count - used.sum()]
+        if used.all() and not len(added):
+            break
+        colors, pinned = np.append(colors[used], added), np.append(pinned[used], np.zeros(len(added), bool))
     return color_map, pinned
+
+
+def _most_wanted(histogram: Histogram, served: Floats, settings: FitSettings) -> PackedRGBA:
+    """The colors that could be added, by how much error each would remove. `served` is what the histogram's get now."""
+    points = settings.space.points(histogram.colors)
+    gaps = ((points - served) ** 2).sum(axis=1)
+    if settings.bits is None:
+        return histogram.colors[np.argsort(-gaps * histogram.weights, kind="stable")]
+    reachable = on_grid(histogram.colors, settings.bits, settings.space)
+    gaps -= ((points - settings.space.points(reachable)) ** 2).sum(axis=1)
+    colors, groups = np.unique(reachable, return_inverse=True)
+    gains = np.bincount(groups, gaps.clip(0) * histogram.weights)
+    return colors[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]]

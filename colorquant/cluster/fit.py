@@ -66,7 +66,7 @@ def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
         given, names, picks = len(locks), [*locks.values(), *[""] * (len(pinned) - len(locks))], {}
 
     colors = color_map.colors
-    warnings = []
+    warnings = [warning for named in (settings.given, settings.locked) if named for warning in named.warnings]
     if elbow and elbow.weak:
         warnings.append(f"the error curve has only a weak knee, so {len(colors)} colors is a rough choice")
     if histogram.transparent and alphas(colors).all():
@@ -77,13 +77,10 @@ def fit_palette(stats: ImageStats, settings: FitSettings) -> PaletteFit:
     return PaletteFit(color_map, names, picks, given, pinned, flats, *traits, elbow, warnings)
 
 
-def for_inks(fit: PaletteFit, histogram: Histogram, settings: FitSettings) -> PaletteFit:
-    """If the whole given palette is a few inks: with hue before lightness, and the way into their range."""
-    from colorquant.color.inks import are_inks, ink_transform
+def for_inks(fit: PaletteFit, histogram: Histogram) -> PaletteFit:
+    """With hue before lightness, and the way into the range of the inks."""
+    from colorquant.color.inks import ink_transform
 
-    plain = not settings.perceptual or not settings.euclidean or settings.colors is not None
-    if plain or fit.lossless or not are_inks(fit.colors):
-        return fit
     to_inks = ink_transform(fit.colors, histogram.colors, histogram.counts, fit.graphic)
     return fit._replace(color_map=NearestColorMap(fit.colors, INK), to_inks=to_inks)
 

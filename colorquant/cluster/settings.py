@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 from colorquant.color.spaces import Space
 from colorquant.options import MAX_COLORS
 from colorquant.palette import Palette
+from colorquant.values import Bits
 
 
 class Schedule(NamedTuple):
@@ -42,6 +43,8 @@ class FitSettings(NamedTuple):
     seed: int = 0
     locked: Palette | None = None
     given: Palette | None = None
+    inks: bool = False  # whether `given` is a device's inks
+    bits: Bits | None = None  # the grid on which fitted colors lie
     hue_weight: float = 4  # how much more a color counts once it has lost its hue
 
     def for_dithering(self) -> "FitSettings":

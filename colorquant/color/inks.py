@@ -15,7 +15,6 @@ from colorquant import threads
 from colorquant.arrays import OPAQUE, Array, Doubles, Floats, PackedRGBA, packed, unpacked
 from colorquant.color.spaces import PERCEPTUAL, to_levels, to_linear
 
-MOST_INKS = 7
 # In the perceptual space. Black and white are under the first chroma, and a color is over the second.
 _NEUTRAL_CHROMA, _LEAST_CHROMA, _LEAST_CONTRAST = 0.08, 0.05, 0.35
 _SAME_HUE = 0.77  # the cosine of 40°
@@ -49,11 +48,8 @@ class InkTransform:
         return moved
 
 
-def are_inks(colors: PackedRGBA) -> bool:
-    """Whether a palette is a few colors, of which the darkest passes for black and the lightest for white."""
-    inks = np.unique(colors[colors >= 1 << 24])
-    if not 2 <= len(inks) <= MOST_INKS or inks.min() < OPAQUE:
-        return False
+def _has_black_and_white(inks: PackedRGBA) -> bool:
+    """Whether the darkest passes for black and the lightest for white."""
     points = PERCEPTUAL.points(inks)
     ends = points[[points[:, 0].argmin(), points[:, 0].argmax()]]
     return bool(ends[1, 0] - ends[0, 0] > _LEAST_CONTRAST and (_chroma(ends) < _NEUTRAL_CHROMA).all())
@@ -62,6 +58,8 @@ def are_inks(colors: PackedRGBA) -> bool:
 def ink_transform(palette: PackedRGBA, colors: PackedRGBA, counts: Doubles, graphic: bool) -> InkTransform | None:
     """For a palette of inks, and a picture with `counts` of `colors`. None where nothing has to move."""
     inks = np.unique(palette[palette >= OPAQUE])
+    if not (len(inks) and len(colors) and _has_black_and_white(inks)):
+        return None
     light, lightness = _linear(inks), PERCEPTUAL.points(inks)[:, 0]
     black, white = light[lightness.argmin()], light[lightness.argmax()]
     darkest, lightest = _range(colors, counts)

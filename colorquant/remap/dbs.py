@@ -12,9 +12,11 @@ import numpy as np
 
 from colorquant import threads
 from colorquant.arrays import Array, Bytes, Doubles, Flags, Floats, PackedRGBA, alphas, among, is_opaque
+from colorquant.color.grid import on_grid
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import dbs
 from colorquant.remap.importance import ImportanceMap, widened
+from colorquant.values import Bits
 
 _BORDER = 8
 _BAND_PIXELS = 1 << 19
@@ -94,7 +96,7 @@ class FilteredError:
                 importance.indices,
             )
 
-    def better_colors(self, color_map: NearestColorMap, pinned: Flags, steps: int, overshoot: float = 1) -> PackedRGBA:
+    def better_colors(self, color_map: NearestColorMap, pinned: Flags, steps: int, overshoot: float, bits: Bits | None) -> PackedRGBA:
         count, points = len(color_map.colors), color_map.points.copy()
         scratch = np.zeros_like(self._errors)
         scratch[_BORDER:-_BORDER, _BORDER:-_BORDER] = self.importance.weights
@@ -115,7 +117,7 @@ class FilteredError:
                 length = size / float((direction * response).sum())
                 move, residual = move + length * direction, residual - length * response
             points[:, channel] += overshoot * move
-        colors = np.where(pinned, color_map.colors, color_map.space.colors(points))
+        colors = np.where(pinned, color_map.colors, on_grid(color_map.space.colors(points), bits, color_map.space))
         return _distinct(colors, color_map.colors)
 
 

@@ -13,10 +13,10 @@ from colorquant.remap.diffusion import ATKINSON, FLOYD_STEINBERG, Diffusion
 from colorquant.remap.importance import EDGE_CONTRAST, MASKING, ImportanceMap, column_spans, held_colors, map_importance
 from colorquant.remap.ordered import Ordered
 from colorquant.remap.settings import DitherSettings, Refinement
+from colorquant.values import Bits
 
 # With this few entries, mixtures are of colors so far apart that they must be judged in linear light.
-# Fitted entries lie nearer to the picture's colors than given ones.
-_FEW_GIVEN, _FEW_FITTED = 7, 5
+_FEW_COLORS = 5
 _CHROMA_SHARE, _ICON_STRENGTH = 0.87, 0.8
 _ADAPTIVE_LIMIT, _CLASSIC_LIMIT = 0.12, 0.4  # on the error that a pixel receives
 _REFIT_STEPS = 2
@@ -67,10 +67,8 @@ def _by_size(count: int, at_16: float, at_256: float) -> float:
 
 
 def _are_inks(colors: PackedRGBA, settings: DitherSettings) -> bool:
-    few = _FEW_GIVEN if settings.given_palette else _FEW_FITTED
-    return (
-        not settings.plain_rgb and len(set(colors[alphas(colors) > 0].tolist())) <= few and not has_soft_alpha(colors)
-    )
+    few = len(set(colors[alphas(colors) > 0].tolist())) <= _FEW_COLORS
+    return (settings.inks or few) and not settings.plain_rgb and not has_soft_alpha(colors)
 
 
 def _mixing_space(settings: DitherSettings, inks: bool, tiny: bool) -> Space:
@@ -118,7 +116,7 @@ class Ditherer:
             search_bands(importance, self._color_map, self._filter, sweeps)
         return importance.indices
 
-    def refitted(self, thumbnails: list[PackedRGBA], pinned: Flags) -> PackedRGBA:
+    def refitted(self, thumbnails: list[PackedRGBA], pinned: Flags, bits: Bits | None) -> PackedRGBA:
         """The palette fitted to the dithered look of small copies of the pictures."""
         color_map, refinement = self._color_map, self._style.refinement
         if not refinement.refits or pinned.all():
@@ -129,7 +127,7 @@ class Ditherer:
             self._style.first_pass(importance, color_map)
             error.measure(color_map)
             error.improve_indices(color_map, sweeps)
-            colors = error.better_colors(color_map, pinned, _REFIT_STEPS, refinement.overshoot)
+            colors = error.better_colors(color_map, pinned, _REFIT_STEPS, refinement.overshoot, bits)
             color_map = color_map.with_colors(colors)
         return color_map.colors
 

@@ -19,6 +19,7 @@ class DitherSettings(NamedTuple):
     refinement: Refinement
     plain_rgb: bool  # mix sRGB values as they are
     given_palette: bool
+    inks: bool = False
 
     @property
     def thumbnail_pixels(self) -> int:
