@@ -13,25 +13,39 @@ if TYPE_CHECKING:
     from colorquant.api import score as score
     from colorquant.batch.library import process as process
     from colorquant.batch.outcome import Outcome as Outcome
+    from colorquant.cluster.elbow import Elbow as Elbow
+    from colorquant.cluster.textbook import KMeans as KMeans
+    from colorquant.cluster.textbook import Step as Step
     from colorquant.cluster.textbook import kmeans as kmeans
     from colorquant.compression.result import Compressed as Compressed
     from colorquant.errors import ColorquantError as ColorquantError
     from colorquant.errors import UsageError as UsageError
+    from colorquant.estimator import ColorQuantizer as ColorQuantizer
     from colorquant.image import IndexedAnimation as IndexedAnimation
     from colorquant.image import IndexedImage as IndexedImage
+    from colorquant.palette import ImagePalette as ImagePalette
     from colorquant.palette import Palette as Palette
+    from colorquant.palette.swatches import ImageSwatch as ImageSwatch
+    from colorquant.palette.swatches import Swatch as Swatch
 
 __version__ = "0.2.0"
 
 # Loaded on first use, so that the command can answer --help and set up BLAS before numpy starts.
 _HOMES = {
+    "ColorQuantizer": "estimator",
     "ColorquantError": "errors",
     "Compressed": "compression.result",
+    "Elbow": "cluster.elbow",
+    "ImagePalette": "palette",
+    "ImageSwatch": "palette.swatches",
     "IndexedAnimation": "image",
     "IndexedImage": "image",
+    "KMeans": "cluster.textbook",
     "Outcome": "batch.outcome",
     "Palette": "palette",
     "Scorer": "api",
+    "Step": "cluster.textbook",
+    "Swatch": "palette.swatches",
     "UsageError": "errors",
     "compress": "api",
     "elbow": "api",
@@ -43,7 +57,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-    __all__ = list(_HOMES)
+    __all__ = [name for name in _HOMES if name != "ColorQuantizer"]  # or `import *` would load scikit-learn
 
     def __getattr__(name):
         if name == "plots":

@@ -1,8 +1,8 @@
 """The public functions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
+from typing import IO, TYPE_CHECKING, Any, Literal, Unpack, get_args, overload
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from colorquant.compression.compressor import compress_file, compress_source
 from colorquant.compression.goal import goal_for
 from colorquant.compression.result import Compressed
 from colorquant.errors import naming
-from colorquant.image import Quantized
+from colorquant.image import IndexedAnimation, IndexedImage, Quantized
 from colorquant.keywords import (
+    ColorArray,
     ColorCount,
     CompressKeywords,
     ElbowKeywords,
@@ -27,16 +28,29 @@ from colorquant.keywords import (
 )
 from colorquant.metrics.source import SourceReference
 from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options, parse_options, refuse_unknown
-from colorquant.palette import Palette
+from colorquant.palette import ImagePalette
+from colorquant.paths import PathLike
 from colorquant.settings import Settings, read_options, settings_for
 from colorquant.values import checked, one_of, whole_number
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from colorquant.cluster.elbow import Elbow
 
 Criterion = Literal["inertia", "silhouette"]
 
 
+@overload
+def quantize(
+    image: ColorArray, colors: ColorCount | None = None, **options: Unpack[QuantizeKeywords]
+) -> IndexedImage: ...
+@overload
+def quantize(
+    image: "PathLike | bytes | IO[bytes] | Image | Sequence[Any] | IndexedAnimation | Compressed | Source",
+    colors: ColorCount | None = None,
+    **options: Unpack[QuantizeKeywords],
+) -> Quantized: ...
 @spelled_out(QuantizeKeywords)
 def quantize(image: ImageLike, colors: ColorCount | None = None, **options: Unpack[QuantizeKeywords]) -> Quantized:
     """Reduce an image to a number of colors, or to a given palette.
@@ -50,7 +64,7 @@ def quantize(image: ImageLike, colors: ColorCount | None = None, **options: Unpa
 
     Returns
     -------
-    IndexedImage, or IndexedAnimation for an animation.
+    IndexedImage, or IndexedAnimation for an animation or a T×H×W×3 or T×H×W×4 array.
 
     Examples
     --------
@@ -79,7 +93,7 @@ def extract_palette(
     *,
     mask: ImageLike | None = None,
     **options: Unpack[ExtractKeywords],
-) -> Palette:
+) -> ImagePalette:
     """The main colors of an image, largest share first. Transparent pixels do not count.
 
     Parameters

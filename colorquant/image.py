@@ -16,19 +16,21 @@ from colorquant.codecs.frames import DeltaFrames, EncodeSettings, IndexedFrames,
 from colorquant.codecs.source import Clip, Picture
 from colorquant.color.indices import count_indices, expanded
 from colorquant.errors import ColorquantError, naming
-from colorquant.options import FormatName
-from colorquant.palette import Palette, to_packed
+from colorquant.keywords import Colors
+from colorquant.options import MAX_COLORS, FormatName
+from colorquant.palette import ImagePalette, Palette, as_palette, to_packed
 from colorquant.paths import PathLike, path_text
 from colorquant.values import checked, one_of
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
     from PIL.Image import Image
 
 
 class WriteSettings(NamedTuple):
     """How a result is to be written."""
 
-    encode: EncodeSettings
+    encode: EncodeSettings = EncodeSettings()
     jobs: int | None = None
 
 
@@ -37,13 +39,14 @@ class _Indexed(ABC):
 
     warnings: tuple[str, ...] = ()
 
-    def __init__(self, palette: Palette, writing: WriteSettings) -> None:
-        self._palette, self._writing = palette, writing
+    def __init__(self, palette: Palette, counts: Array, writing: WriteSettings) -> None:
+        self._palette = ImagePalette(palette, counts[: len(palette)] * (alphas(to_packed(palette)) > 0))
+        self._writing = writing
         # Thresholding a palette that was fitted to soft alpha would waste entries, so the picture is made again.
         self._remake: Callable[[Format], Quantized] | None = None
 
     @property
-    def palette(self) -> Palette:
+    def palette(self) -> ImagePalette:
         """Its `shares`, and the `count` of its swatches, are of the visible pixels."""
         return self._palette
 
@@ -78,9 +81,6 @@ class _Indexed(ABC):
     def _edited(self) -> bool:
         return False
 
-    def _set_shares(self, counts: Array) -> None:
-        self._palette._set_counts(counts[: len(self._palette)] * (alphas(to_packed(self._palette)) > 0))
-
     def _pixels(self, indices: Bytes) -> PackedRGBA:
         return expanded(indices, without_hidden_color(to_packed(self._palette)))
 
@@ -91,11 +91,12 @@ class _Indexed(ABC):
 class IndexedImage(_Indexed):
     """A still picture. It is also an animation of one frame, so that code can treat the two alike."""
 
-    def __init__(self, indices: Bytes, palette: Palette, writing: WriteSettings) -> None:
-        super().__init__(palette, writing)
-        self._indices = indices
-        if palette.shares is None:
-            self._set_shares(count_indices(indices))
+    def __init__(self, indices: "ArrayLike", palette: Colors, _writing: WriteSettings | None = None) -> None:
+        """`indices` is H×W or N whole numbers, and is copied. `palette` is anything that `quantize` takes as one."""
+        entries = as_palette(palette)
+        # The pipeline's own indices need neither a check nor a copy.
+        self._indices: Bytes = np.asarray(indices) if _writing else _as_indices(indices, len(entries))
+        super().__init__(entries, count_indices(self._indices), _writing or WriteSettings())
 
     @property
     def indices(self) -> Bytes:
@@ -130,8 +131,7 @@ class IndexedImage(_Indexed):
         return image
 
     def _checked_indices(self) -> Bytes:
-        if (highest := int(self._indices.max())) >= len(self._palette):
-            raise ColorquantError(f"the indices go up to {highest}, but the palette has {len(self._palette)} colors")
+        _check_range(self._indices, len(self._palette))
         return self._indices
 
     def _indexed_frames(self) -> IndexedFrames:
@@ -153,11 +153,30 @@ class IndexedImage(_Indexed):
         return f"<IndexedImage {'×'.join(map(str, self._indices.shape[::-1]))}, {len(self._palette)} colors>"
 
 
+def _as_indices(given: "ArrayLike", colors: int) -> Bytes:
+    if colors > MAX_COLORS:
+        raise ColorquantError(f"the palette has {colors:,} colors, but an image holds {MAX_COLORS}")
+    try:
+        indices = np.asarray(given)
+    except ValueError:
+        raise ColorquantError("the rows of the indices must all have the same length") from None
+    if indices.dtype.kind not in "biu" or indices.ndim not in (1, 2) or not indices.size:
+        raise ColorquantError(f"indices are H×W or N whole numbers, not {indices.dtype} of shape {indices.shape}")
+    if indices.min() < 0:
+        raise ColorquantError(f"the indices go down to {indices.min()}, but the first color is 0")
+    _check_range(indices, colors)
+    return indices.astype(np.uint8, order="C")
+
+
+def _check_range(indices: Array, colors: int) -> None:
+    if (highest := int(indices.max())) >= colors:
+        raise ColorquantError(f"the indices go up to {highest}, but the palette has {colors} colors")
+
+
 class IndexedAnimation(_Indexed):
     """Frames that share one palette."""
 
     def __init__(self, frames: Iterable[Bytes], timing: Timing, palette: Palette, writing: WriteSettings) -> None:
-        super().__init__(palette, writing)
         counts = np.zeros(256, np.int64)
 
         def counted() -> Iterator[Bytes]:
@@ -166,7 +185,7 @@ class IndexedAnimation(_Indexed):
                 yield indices
 
         self._frames, self._timing = DeltaFrames(counted()), timing
-        self._set_shares(counts)
+        super().__init__(palette, counts, writing)
 
     @property
     def frames(self) -> Sequence[IndexedImage]:
@@ -226,4 +245,6 @@ class _Frames(Sequence[IndexedImage]):
     def __getitem__(self, number: int | slice) -> IndexedImage | list[IndexedImage]:
         if isinstance(number, slice):
             return [self[each] for each in range(len(self))[number]]
-        return IndexedImage(self._animation._frames[number], self._animation.palette, self._animation._writing)
+        frame = IndexedImage(self._animation._frames[number], self._animation.palette, self._animation._writing)
+        frame._palette = self._animation.palette  # with the shares of all frames
+        return frame

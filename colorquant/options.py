@@ -66,7 +66,17 @@ def _color_count(value: object) -> int | str:
 
 def _method(value: object) -> object:
     is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
-    return value if is_estimator else one_of(get_args(Method))(value)
+    if not is_estimator:
+        return one_of(get_args(Method))(value)
+    if size_parameter(value) is None:
+        raise ValueError("a clusterer that is told how many clusters to find, by n_clusters or n_components")
+    return value
+
+
+def size_parameter(estimator: Any) -> str | None:
+    """The parameter that holds a scikit-learn estimator's number of clusters."""
+    parameters = estimator.get_params()
+    return next((name for name in ("n_clusters", "n_components") if parameters.get(name) is not None), None)
 
 
 class Options(NamedTuple):

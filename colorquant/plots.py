@@ -1,14 +1,18 @@
-"""Plots, each returned as a matplotlib Figure. Nothing here touches pyplot or its global state."""
+"""Plots, each drawn into a new matplotlib Figure or into the empty `figure` given, and returned.
+
+Nothing here touches pyplot or its global state.
+"""
 
 import math
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
@@ -22,13 +26,16 @@ from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.errors import ColorquantError, naming
 from colorquant.image import Quantized
 from colorquant.palette import Palette, to_packed
+from colorquant.resize import fitted_shape, resized
 from colorquant.threads import bands
+from colorquant.values import Bounds
 
 if TYPE_CHECKING:
     from colorquant.cluster.elbow import Elbow
     from colorquant.cluster.textbook import KMeans
 
 _SAMPLE_PIXELS = 10_000
+_MOST_VECTOR_POINTS = 2000  # more are drawn as a bitmap, or an SVG or a PDF would take megabytes
 _SHOWN_SIDE = 1400
 _LABELED_COLORS = 24
 _MOST_STEPS = 8
@@ -44,8 +51,15 @@ class _Figure(Figure):
         return _as_png(self)
 
 
-def _figure(width: float, height: float) -> Figure:
-    return _Figure((width, height), dpi=100, layout="constrained")
+def _figure(given: Figure | None, width: float, height: float) -> Figure:
+    """A given figure keeps its size."""
+    if given is None:
+        return _Figure((width, height), dpi=100, layout="constrained")
+    if not isinstance(given, FigureBase):
+        raise ColorquantError(f"`figure` takes a matplotlib figure such as plt.figure(), not a {type(given).__name__}")
+    if isinstance(given, Figure) and given.get_layout_engine() is None and not given.axes:
+        given.set_layout_engine("constrained")
+    return given
 
 
 def _read(image: ImageLike) -> Source:
@@ -53,28 +67,31 @@ def _read(image: ImageLike) -> Source:
         return read(image, DecodeSettings())
 
 
-def _first_indices(result: Quantized, pixels: PackedRGBA) -> Bytes:
+def _paired(source: Source, result: Quantized) -> tuple[PackedRGBA, Bytes]:
+    """The first frame's pixels, shrunk if the result was, and its indices."""
     if not isinstance(result, Quantized):
         raise ColorquantError(f"the result must come from quantize(), not be a {type(result).__name__}")
     indices = next(result._indexed_frames().frames())
-    if pixels.shape != indices.shape:
-        raise ColorquantError("the result is not of this image: their sizes differ")
-    return indices
+    height, width = indices.shape
+    # Either side may have decided the scale, and the other was rounded.
+    for bounds in (Bounds(width), Bounds(source.shape[1], height)):
+        if fitted_shape(source.shape, bounds) == indices.shape:
+            return next(resized(source, None if source.listed else bounds).frames()), indices
+    raise ColorquantError("the result is not of this image: their sizes differ")
 
 
 def _colors_text(count: int) -> str:
     return f"{count} color{'s' * (count != 1)}"
 
 
-def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
+def colorspace(image: ImageLike, result: Quantized | None = None, *, figure: Figure | None = None) -> Figure:
     """Red against Green and against Blue for 10,000 pixels: in their own colors, and in their palette colors.
 
     `result` is what `quantize` gave for the image; without it, the image is reduced to 16 colors.
     """
     source = _read(image)
     result = quantize(source, 16) if result is None else result
-    pixels = next(source.frames())
-    indices = _first_indices(result, pixels)
+    pixels, indices = _paired(source, result)
     visible = None if pixels.all() else np.flatnonzero(pixels)
     count = pixels.size if visible is None else len(visible)
     spots = np.random.default_rng(0).choice(count, min(count, _SAMPLE_PIXELS), replace=False)
@@ -83,7 +100,7 @@ def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
     entries = unpacked(to_packed(result.palette)) / 255
     centroids = entries[entries[:, 3] > 0, :3]
 
-    figure = _figure(10, 9.5)
+    figure = _figure(figure, 10, 9.5)
     rows = [
         ("Input color space: 16 million possible colors", own),
         (f"Reduced color space: {_colors_text(len(entries))}", entries[indices.ravel()[spots], :3]),
@@ -91,7 +108,9 @@ def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
     for part, (title, colors) in zip(np.ravel(np.array(figure.subfigures(2), object)), rows, strict=True):
         part.suptitle(title, fontsize=15)
         for axes, channel, name in zip(part.subplots(1, 2), (1, 2), ("Green", "Blue"), strict=True):
-            axes.scatter(own[:, 0], own[:, channel], c=colors, s=9, linewidths=0)
+            axes.scatter(
+                own[:, 0], own[:, channel], c=colors, s=9, linewidths=0, rasterized=len(own) > _MOST_VECTOR_POINTS
+            )
             if colors is not own:
                 size = 130 if len(centroids) <= 32 else 36
                 axes.scatter(
@@ -106,34 +125,50 @@ def colorspace(image: ImageLike, result: Quantized | None = None) -> Figure:
     return figure
 
 
-def comparison(image: ImageLike, *results: Quantized, result: Quantized | None = None) -> Figure:
+def comparison(
+    image: ImageLike,
+    *results: Quantized,
+    result: Quantized | None = None,
+    titles: Sequence[str] | None = None,
+    figure: Figure | None = None,
+) -> Figure:
     """The original beside each result, which has its colors, PNG bytes and MSE above it and its palette below.
 
-    The MSE is summed over R, G and B. Without a result, the image is reduced to 16 colors.
+    The MSE is summed over R, G and B. Without a result, the image is reduced to 16 colors. `titles` names the
+    results, or the original and then the results.
     """
     source = _read(image)
+    if source.listed:
+        raise ColorquantError("a list of pixels has no picture to compare; reshape it to H×W×3 and quantize that")
     shown = [each for each in (*results, result) if each is not None] or [quantize(source, 16)]
+    original_title, *headings = _panel_titles(titles, len(shown))
     pixels = next(source.frames())
     step = math.ceil(max(pixels.shape) / _SHOWN_SIDE)
     columns = 2 if len(shown) in (1, 3) else 3
     rows = math.ceil((len(shown) + 1) / columns)
     height = min(max(11.8 / columns * pixels.shape[0] / pixels.shape[1], 1), 8) + 0.4
-    figure = _figure(12, rows * (height + 1.9))
+    figure = _figure(figure, 12, rows * (height + 1.9))
     grid = figure.add_gridspec(2 * rows, columns, height_ratios=[height, 1.3] * rows)
-    figure.add_subplot(grid[0, 0], title="Original image", xticks=[], yticks=[]).imshow(
-        unpacked(pixels[::step, ::step])
-    )
-    for place, each in enumerate(shown, 1):
-        indices = _first_indices(each, pixels)
+    figure.add_subplot(grid[0, 0], title=original_title, xticks=[], yticks=[]).imshow(unpacked(pixels[::step, ::step]))
+    for place, (each, heading) in enumerate(zip(shown, headings, strict=True), 1):
+        pixels, indices = _paired(source, each)
+        step = math.ceil(max(pixels.shape) / _SHOWN_SIDE)
         reduced = each._pixels(indices)
         row, column = divmod(place, columns)
         error = _squared_error(pixels, reduced)
         title = f"{_colors_text(len(each.palette))}, {len(each.encode()):,} bytes, MSE {error:,.1f}"
-        axes = figure.add_subplot(grid[2 * row, column], title=title, xticks=[], yticks=[])
+        axes = figure.add_subplot(grid[2 * row, column], title=f"{heading}\n{title}".strip(), xticks=[], yticks=[])
         axes.imshow(unpacked(reduced[::step, ::step]))
         alone = len(shown) == 1
         _share_bars(figure.add_subplot(grid[1, :] if alone else grid[2 * row + 1, column]), each.palette, alone)
     return figure
+
+
+def _panel_titles(titles: Sequence[str] | None, results: int) -> list[str]:
+    names = [""] * results if titles is None else [titles] if isinstance(titles, str) else list(titles)
+    if len(names) not in (results, results + 1):
+        raise ColorquantError(f"`titles` takes {results} names, or {results + 1} with the original's, not {len(names)}")
+    return ["Original image", *names][-results - 1 :]
 
 
 def _squared_error(first: PackedRGBA, second: PackedRGBA) -> float:
@@ -163,16 +198,20 @@ def _share_bars(axes: Axes, palette: Palette, wide: bool) -> None:
         axes.set_xticks(range(len(order)), np.array(palette.hex)[order], fontsize=8 if len(order) <= 16 else 6)
 
 
-def elbow(curve: "Elbow") -> Figure:
-    """The within-cluster sum of squares against k, with the chosen k marked."""
-    figure = _figure(6.4, 4.2)
-    label = f"Within-cluster sum of squares\n{_SPACE_LABELS[curve.space]}".strip()
-    axes = figure.add_subplot(title="Elbow method", xlabel="Number of clusters, k", ylabel=label)
-    axes.plot(curve.ks, curve.inertias, marker="o")
-    label = f"{'knee' if curve.silhouettes is None else 'best silhouette'} at k = {curve.k}" + " (weak)" * curve.weak
+def elbow(curve: "Elbow", *, figure: Figure | None = None) -> Figure:
+    """What chose k, against k: the within-cluster sum of squares, or the mean silhouette. The choice is marked."""
+    if curve.silhouettes is None:
+        values, title, choice = curve.inertias, "Elbow method", "knee"
+        label = f"Within-cluster sum of squares\n{_SPACE_LABELS[curve.space]}".strip()
+    else:
+        values, title, choice, label = curve.silhouettes, "Silhouette method", "best silhouette", "Mean silhouette"
+    figure = _figure(figure, 6.4, 4.2)
+    axes = figure.add_subplot(title=title, xlabel="Number of clusters, k", ylabel=label)
+    axes.plot(curve.ks, values, marker="o")
+    label = f"{choice} at k = {curve.k}" + " (weak)" * curve.weak
     axes.scatter(
         curve.k,
-        curve.inertias[curve.ks.index(curve.k)],
+        values[curve.ks.index(curve.k)],
         s=260,
         c="none",
         edgecolors="crimson",
@@ -199,13 +238,29 @@ def _scatter(axes: Axes, points: Doubles, centers: Doubles, labels: Array, dimen
     if points.shape[1] > 1 and not all(0 <= dimension < points.shape[1] for dimension in dimensions):
         raise ColorquantError(f"dimensions must be two of 0 to {points.shape[1] - 1}")
     colors = _cluster_colors(len(centers))
-    axes.scatter(*plane(points), c=colors[labels], s=22 if len(points) > 20 else 60, alpha=0.75, linewidths=0)
+    if len(points) > _SAMPLE_PIXELS:
+        shown = np.random.default_rng(0).choice(len(points), _SAMPLE_PIXELS, replace=False)
+        points, labels = points[shown], labels[shown]
+    axes.scatter(
+        *plane(points),
+        c=colors[labels],
+        s=22 if len(points) > 20 else 60,
+        alpha=0.75,
+        linewidths=0,
+        rasterized=len(points) > _MOST_VECTOR_POINTS,
+    )
     axes.scatter(*plane(centers), c=colors, s=170, **_CENTER_STYLE)
 
 
-def clusters(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1), names: tuple[str, str] = ("x", "y")) -> Figure:
+def clusters(
+    result: "KMeans",
+    *,
+    dimensions: tuple[int, int] = (0, 1),
+    names: tuple[str, str] = ("x", "y"),
+    figure: Figure | None = None,
+) -> Figure:
     """The points that `kmeans` clustered, along two of their dimensions, with their centers."""
-    figure = _figure(6, 4.5)
+    figure = _figure(figure, 6, 4.5)
     axes = figure.add_subplot(
         title=f"k = {len(result.centers)}, inertia {result.inertia:.4g}", xlabel=names[0], ylabel=names[1]
     )
@@ -213,13 +268,13 @@ def clusters(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1), names: t
     return figure
 
 
-def steps(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1)) -> Figure:
+def steps(result: "KMeans", *, dimensions: tuple[int, int] = (0, 1), figure: Figure | None = None) -> Figure:
     """Each assignment of `kmeans`, with arrows to where the centers move. Of a long run, the first and the last."""
     total = len(result.steps)
     shown = [*range(min(total, _MOST_STEPS) - 1), total - 1]
     columns = min(len(shown), 4)
     rows = math.ceil(len(shown) / columns)
-    figure = _figure(3.25 * columns, 3 * rows)
+    figure = _figure(figure, 3.25 * columns, 3 * rows)
     for place, number in enumerate(shown, 1):
         step = result.steps[number]
         axes = figure.add_subplot(rows, columns, place, title=f"Step {number + 1}" + ": stable" * (number == total - 1))

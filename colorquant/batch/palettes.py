@@ -10,7 +10,7 @@ from colorquant.batch.runner import Failure, Runner
 from colorquant.batch.walking import Found
 from colorquant.cluster.stats import ImageStats, merged_if_any
 from colorquant.errors import ColorquantError
-from colorquant.palette import Palette
+from colorquant.palette import ImagePalette
 from colorquant.settings import Settings
 
 
@@ -18,7 +18,7 @@ class Extracted(NamedTuple):
     """What came of one input, or of all that share a palette."""
 
     input: str
-    palette: Palette | None = None
+    palette: ImagePalette | None = None
     warnings: tuple[str, ...] = ()
     failure: str | None = None
 

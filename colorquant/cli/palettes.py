@@ -16,10 +16,10 @@ from colorquant.batch.walking import STREAM, Found, Walk, as_paths
 from colorquant.cli.terminal import complain, is_terminal, obeys_escapes, printable, say
 from colorquant.errors import UsageError, naming
 from colorquant.options import parse_options
-from colorquant.palette import Palette
+from colorquant.palette import ImagePalette
 from colorquant.palette.files import WRITERS
 from colorquant.palette.files.web import as_document
-from colorquant.palette.swatches import Swatch
+from colorquant.palette.swatches import ImageSwatch
 from colorquant.paths import extension
 from colorquant.settings import settings_for
 
@@ -70,23 +70,25 @@ def _check_output(output: str, founds: list[Found], shared: bool) -> None:
         raise UsageError(f"`output` {output} is an input")
 
 
-def _show(label: str, palette: Palette, as_json: bool, several: bool) -> None:
+def _show(label: str, palette: ImagePalette, as_json: bool, several: bool) -> None:
     if as_json:
-        say(json.dumps({"input": label, **as_document(palette._entries())}), sys.stdout)
+        say(json.dumps({"input": label, **as_document(palette._content())}), sys.stdout)
     elif is_terminal(sys.stdout):
         if several:
             say(printable(label), sys.stdout)
-        accent = palette.accent
-        for swatch in palette.swatches:
+        swatches, roles = palette.swatches, {"dominant": palette.dominant, "accent": palette.accent}
+        others = dict.fromkeys(swatch for swatch in roles.values() if swatch and swatch not in swatches)
+        for swatch in (*swatches, *others) if swatches else ():
             line = f"{_patch(swatch)}{swatch.hex:9}{swatch.share:7.1%}{swatch.count:12,} px  {printable(swatch.name)}"
-            say(f"{line}  (accent)" if swatch == accent else line, sys.stdout)
+            marks = ", ".join(role for role, chosen in roles.items() if chosen == swatch)
+            say(f"{line}  ({marks})" if marks else line, sys.stdout)
     else:
         for swatch in palette.swatches:
             cells = [swatch.hex, f"{swatch.share:.4f}", printable(swatch.name)]
             say("\t".join([*cells, printable(label)] if several else cells), sys.stdout)
 
 
-def _patch(swatch: Swatch) -> str:
+def _patch(swatch: ImageSwatch) -> str:
     """In 24-bit color only where the terminal says that it has it. Others would garble it, so they get 256 colors."""
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not obeys_escapes(sys.stdout):
         return ""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from colorquant.arrays import Array, Doubles
+from colorquant.arrays import Array, Doubles, Floats
 from colorquant.cluster import engine
 from colorquant.cluster.histogram import Histogram
 from colorquant.color.spaces import RGB, Space
@@ -19,7 +19,8 @@ MAX_K = 16
 _SHARPNESS, _LOOK_AHEAD, _LEAST_SLOPE = 3, 3, 1.0
 # Kaufman and Rousseeuw read a mean silhouette under one half as weak structure.
 _WEAK_SILHOUETTE, _SILHOUETTE_POINTS = 0.5, 2000
-_POINTS = 1500
+_SAMPLE, _RESTARTS = 8192, 5  # for more points than that
+_BINS, _BINS_A_COLOR = 1000, 100
 _PASSES, _TOLERANCE = 10, 2e-3
 _FLAT_COVER, _LEAST_FLAT, _FLAT_SMOOTHNESS = 0.9, 0.002, 0.6
 
@@ -64,15 +65,22 @@ def _elbow(inertias: list[float], labelings: list[Array], points: Doubles | None
 
 
 def of_points(points: Doubles, max_k: int, criterion: str, seed: int) -> Elbow:
-    from colorquant.cluster.textbook import kmeans
+    from colorquant.cluster import textbook
 
-    distinct = len(np.unique(points, axis=0))
+    random = np.random.default_rng(seed)
+    sample, weights = textbook.sampled(points, max(_SAMPLE, 32 * max_k), random)
+    distinct = len(np.unique(sample, axis=0))
     # With a cluster for every point the error is zero, which says nothing unless the points repeat.
-    most = min(max_k, distinct - 1 if 1 < distinct == len(points) else distinct)
-    judged = np.random.default_rng(seed).permutation(len(points))[:_SILHOUETTE_POINTS]
-    runs = [(run.inertia, run.labels[judged]) for run in (kmeans(points, k, seed=seed) for k in range(1, most + 1))]
-    inertias, labelings = map(list, zip(*runs, strict=True))
-    return _elbow(inertias, labelings, points[judged] if criterion == "silhouette" else None)
+    ks = range(1, 1 + min(max_k, distinct - 1 if 1 < distinct == len(points) else distinct))
+    if sample is points:
+        runs = [textbook.kmeans(points, k, seed=seed).centers for k in ks]
+    else:
+        runs = [textbook.best_run(sample, weights, k, "euclidean", _RESTARTS, random).centers for k in ks]
+    inertias = [textbook.inertia_of(points, centers) for centers in runs]
+    if criterion != "silhouette":
+        return _elbow(inertias, [], None)
+    judged = points[random.permutation(len(points))[:_SILHOUETTE_POINTS]]
+    return _elbow(inertias, [textbook.Step(centers, judged, "euclidean").labels for centers in runs], judged)
 
 
 def of_histogram(histogram: Histogram, space: Space, max_k: int, criterion: str, seed: int) -> Elbow:
@@ -88,20 +96,23 @@ def _of_colors(histogram: Histogram, space: Space, max_k: int, criterion: str, s
     flat &= histogram.weights >= _FLAT_SMOOTHNESS * histogram.counts
     if flat.sum() > 1 and histogram.weights[flat].sum() >= _FLAT_COVER * histogram.weights.sum():
         histogram = histogram.only(flat)
-    bins = histogram.binned(_POINTS)
+    bins = histogram.binned(_BINS + _BINS_A_COLOR * max_k)
     points = space.points(bins.colors)
     runs = list(_growing(engine.divide(points, bins.counts.astype(np.float32), 1), min(max_k, len(bins))))
-    inertias = [inertia for inertia, _ in runs]
+    # The bins hide the error within them, so it is measured on the colors themselves.
+    colors = engine.divide(space.points(histogram.colors), histogram.counts.astype(np.float32), 1)
+    inertias = [float((replace(colors, centers=centers).assign() * histogram.counts).sum()) for centers, _ in runs]
     if criterion != "silhouette":
         return _elbow(inertias, [], None)
     judged = np.random.default_rng(seed).choice(len(bins), _SILHOUETTE_POINTS, p=bins.counts / bins.counts.sum())
     return _elbow(inertias, [labels[judged] for _, labels in runs], points[judged].astype(float))
 
 
-def _growing(clusters: engine.Clusters, most: int) -> Iterator[tuple[float, Array]]:
+def _growing(clusters: engine.Clusters, most: int) -> Iterator[tuple[Floats, Array]]:
     """Each k starts from the one before, which is quick and keeps the curve from rising."""
     for k in range(1, most + 1):
         if k > 1:
             clusters = engine.split_widest(clusters)
         clusters.run_lloyd(_PASSES, _TOLERANCE)
-        yield float((clusters.assign() * clusters.weights).sum(dtype=float)), clusters.labels.copy()
+        clusters.assign()
+        yield clusters.centers.copy(), clusters.labels.copy()

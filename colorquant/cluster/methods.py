@@ -10,6 +10,7 @@ from colorquant.cluster import engine, textbook
 from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
 from colorquant.errors import ColorquantError
+from colorquant.options import size_parameter
 
 _SAMPLES = dict.fromkeys(("full", "minibatch"), 10_000)  # the same pixels, so that the two can be compared
 # Ward, like many other clusterers, takes memory in the square of its points.
@@ -74,11 +75,8 @@ def _estimator(method: Any, count: int, seed: int) -> Any:
         return cluster.MiniBatchKMeans(count, n_init=1, random_state=seed)
     if method == "agglomerative":
         return cluster.AgglomerativeClustering(count, linkage="ward")
-    estimator = base.clone(method)
-    parameters = estimator.get_params()
-    if size := next((name for name in ("n_clusters", "n_components") if parameters.get(name) is not None), None):
-        estimator.set_params(**{size: count})
-    if parameters.get("random_state", seed) is None:
+    estimator = base.clone(method).set_params(**{str(size_parameter(method)): count})
+    if estimator.get_params().get("random_state", seed) is None:
         estimator.set_params(random_state=seed)
     return estimator
 
@@ -99,10 +97,6 @@ def _by_scikit_learn(histogram: Histogram, count: int, settings: FitSettings) ->
             labels = estimator.fit_predict(points if points[:, 3].any() else points[:, :3].copy())
     except (ValueError, TypeError, AttributeError) as error:
         raise ColorquantError(f"{type(estimator).__name__} failed: {' '.join(str(error).split())}") from error
-    found, labels = np.unique(labels, return_inverse=True)
-    if found.max() < 0:
-        raise ColorquantError(f"{type(estimator).__name__} found no clusters")
+    labels = np.unique(labels, return_inverse=True)[1]
     sizes = np.bincount(labels)
-    means = np.stack([np.bincount(labels, axis) / sizes for axis in points.T], axis=1).astype(np.float32)
-    means, sizes = means[found >= 0], sizes[found >= 0]  # negative labels are noise
-    return means if len(means) <= count else engine.divide(means, sizes.astype(np.float32), count).centers
+    return np.stack([np.bincount(labels, axis) / sizes for axis in points.T], axis=1).astype(np.float32)[:count]

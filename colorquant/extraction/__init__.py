@@ -20,14 +20,15 @@ from colorquant.errors import UsageError, naming
 from colorquant.extraction.masks import masked, read_mask, split_masked, without_background
 from colorquant.keywords import ExtractKeywords
 from colorquant.options import Options
-from colorquant.palette import Palette, from_packed
-from colorquant.palette.names import with_css_names
+from colorquant.palette import ImagePalette, from_packed
+from colorquant.palette.highlights import Shades
 from colorquant.resize import resized
 from colorquant.settings import Settings, read_options, settings_for
 
 DEFAULT_COLORS = 8
 OPTION_NAMES = frozenset({"colors", *ExtractKeywords.__annotations__})
 _COUNTED_IN_FULL = 256 * 256
+_SHADES = 256
 
 
 class Selection(NamedTuple):
@@ -43,7 +44,7 @@ def read_extraction_options(given: Mapping[str, object]) -> Options:
     return read_options(given, OPTION_NAMES)
 
 
-def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, options: Options) -> Palette:
+def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, options: Options) -> ImagePalette:
     settings = settings_for(options)
     several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
     selection = Selection(options.ignore_background, None if mask is None else read_mask(mask, settings.decode))
@@ -102,19 +103,28 @@ def _opaque(histogram: Histogram) -> Histogram:
     return combined(Histogram(colors[half], amounts[half], exact=histogram.exact) for half in halves)
 
 
-def main_colors(stats: ImageStats, settings: Settings, warnings: Iterable[str] = ()) -> Palette:
+def main_colors(stats: ImageStats, settings: Settings, warnings: Iterable[str] = ()) -> ImagePalette:
     """Largest share first, after any transparent entry that was asked for."""
     histogram = stats.histogram
     if not len(histogram):
-        palette = from_packed(histogram.colors, shares=[])
+        palette = ImagePalette(from_packed(histogram.colors), histogram.counts)
         palette.warnings = (*warnings, "the image is wholly transparent or masked")
         return palette
     fit = fit_palette(stats, _for_swatches(settings))
     color_map = NearestColorMap(fit.colors, settings.fit.space, settings.fit.distance)
     counts = np.bincount(color_map(histogram.colors), histogram.counts, len(fit.colors))
     order = np.lexsort((-counts, alphas(fit.colors) > 0))
-    colors = fit.colors[order]
-    palette = from_packed(colors, with_css_names(colors, [fit.names[entry] for entry in order]))
-    palette._set_counts(counts[order])
+    ordered = from_packed(fit.colors[order], [fit.names[entry] for entry in order])
+    palette = ImagePalette(ordered, counts[order], None if settings.fit.given else _shades(histogram))
     palette.warnings = (*warnings, *fit.warnings)
     return palette
+
+
+def _shades(histogram: Histogram) -> Shades:
+    """The flat colors as they are, and the others in bins."""
+    if len(histogram) <= _SHADES:
+        return Shades(histogram.colors, histogram.counts, np.ones(len(histogram), bool))
+    flat = histogram.flat
+    bins = (histogram.only(~flat) if flat.any() else histogram).binned(_SHADES)
+    colors, counts = np.append(bins.colors, histogram.colors[flat]), np.append(bins.counts, histogram.counts[flat])
+    return Shades(colors, counts, np.arange(len(colors)) >= len(bins))

@@ -76,7 +76,9 @@ def _unite(regions: Regions, first: cython.int, second: cython.int) -> cython.in
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _join_best_neighbor(regions: Regions, root: cython.int, ranks: cython.p_uchar, contacts: cython.p_int) -> cython.int:
+def _join_best_neighbor(
+    regions: Regions, root: cython.int, ranks: cython.p_uchar, contacts: cython.p_int
+) -> cython.int:
     """Returns the root of the union, or -1 if the region may join no neighbor."""
     best: cython.int = 255
     count: cython.int = 0

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from colorquant.arrays import Array, Bytes, Doubles, PackedRGBA, packed, unpacke
 from colorquant.codecs.rgba import checked_samples, narrowed
 from colorquant.color.css import parse_color, split_colors, to_hex
 from colorquant.errors import ColorquantError, UsageError, naming
-from colorquant.palette.entry import Entry
-from colorquant.palette.swatches import Swatch, accent_of, swatches_of
+from colorquant.palette import highlights
+from colorquant.palette.entry import Entry, PaletteFile
+from colorquant.palette.highlights import Shades
+from colorquant.palette.names import css_name
+from colorquant.palette.swatches import ImageSwatch, Swatch, swatch_of
 from colorquant.paths import PathLike, extension, path_text
 
 
@@ -33,22 +37,27 @@ class Palette:
         except (TypeError, ValueError):
             raise ColorquantError("names must be a list of texts, and shares a list of numbers") from None
         self._counts: list[int] | None = None
+        self._shades: Shades | None = None  # of the picture, where they tell more than the entries
+        self._file = PaletteFile([])
         self.warnings: tuple[str, ...] = ()
         if len(self.names) != len(self) or (self.shares is not None and len(self.shares) != len(self)):
             raise ColorquantError(f"a palette of {len(self)} colors needs as many names and shares")
 
-    @classmethod
-    def load(cls, path: PathLike) -> "Palette":
+    @staticmethod
+    def load(path: PathLike) -> "Palette":
         """Read a .gpl, .hex, .pal, .txt, .csv, .tsv, .act, .ase, .json or .png file, with its order and names."""
         from colorquant.palette import files
 
         with naming(path), open(path_text(path), "rb") as file:
-            entries = files.decode(file.read(files.MAX_FILE_BYTES + 1), extension(path_text(path)))
+            content = files.decode(file.read(files.MAX_FILE_BYTES + 1), extension(path_text(path)))
+        entries = content.entries
         shares = [entry.share for entry in entries if entry.share is not None]
         colors = np.array([entry.color for entry in entries], np.uint8)
-        palette = cls(colors, [entry.name for entry in entries], shares if len(shares) == len(entries) else None)
+        palette = Palette(colors, [entry.name for entry in entries], shares if len(shares) == len(entries) else None)
         counts = [entry.pixels for entry in entries if entry.pixels is not None]
         palette._counts = counts if len(counts) == len(entries) else None
+        palette._file = content
+        palette.warnings = tuple(f"{path_text(path)}: {warning}" for warning in content.warnings)
         return palette
 
     def save(self, path: PathLike) -> None:
@@ -57,10 +66,10 @@ class Palette:
             atomic.write(path, self.encode(extension(path_text(path))))
 
     def encode(self, extension: str) -> bytes:
-        """The content of a file with this extension, such as ".gpl"."""
+        """The content of a file with this extension, such as "gpl" or ".gpl"."""
         from colorquant.palette import files
 
-        return files.encode(self._entries(), extension)
+        return files.encode(self._content(), "." + str(extension).lower().removeprefix("."))
 
     @property
     def colors(self) -> Bytes:
@@ -73,18 +82,29 @@ class Palette:
 
     @property
     def swatches(self) -> list[Swatch]:
-        """A named tuple for each color, with `hex`, `rgb`, `share`, `count`, `name` and `oklch`."""
-        return swatches_of(self._entries())
+        """A named tuple for each color, with `hex`, `rgb`, `share`, `count`, `name`, `oklch`, `family` and `text`."""
+        return [swatch_of(entry) for entry in self._entries()]
+
+    @property
+    def dominant(self) -> Swatch:
+        """The color that the picture has most of, counting near shades together. It need not be an entry."""
+        return swatch_of(self._dominant())
 
     @property
     def accent(self) -> Swatch | None:
-        """The swatch to build a theme on: colorful, and of a hue that the picture has much of. None if all are gray."""
-        return accent_of(self.swatches)
+        """The color to build a theme on: colorful, and of a hue that the picture has much of. None if all are gray."""
+        return None if (accent := self._accent()) is None else swatch_of(accent)
 
-    def _set_counts(self, pixels: Array) -> None:
-        """From how many visible pixels each color has. Estimates are rounded so that they keep their sum."""
-        self.shares = pixels / (pixels.sum() or 1)
-        self._counts = np.diff(np.rint(pixels.cumsum()), prepend=0).astype(np.int64).tolist()
+    def _dominant(self) -> Entry:
+        entries = self._entries()
+        return self._file.dominant or highlights.dominant(self._shades or Shades.of(entries), entries)
+
+    def _accent(self) -> Entry | None:
+        entries = self._entries()
+        return self._file.accent or highlights.accent(self._shades or Shades.of(entries), entries)
+
+    def _content(self) -> PaletteFile:
+        return PaletteFile(self._entries(), self._dominant(), self._accent())
 
     def _entries(self) -> list[Entry]:
         shares = [None] * len(self) if self.shares is None else self.shares.tolist()
@@ -119,6 +139,33 @@ class Palette:
         return web.to_svg(self._entries())
 
 
+class ImagePalette(Palette):
+    """The palette of an image. It has shares and counts, and a name for every color."""
+
+    shares: Doubles
+
+    def __init__(self, palette: Palette, pixels: Array, shades: Shades | None = None) -> None:
+        """`pixels` is how many visible ones each color has. Estimates are rounded so that they keep their sum."""
+        self._rgba, self._given_names = palette._rgba, palette.names
+        self.shares = pixels / (pixels.sum() or 1)
+        self._counts = np.diff(np.rint(pixels.cumsum()), prepend=0).astype(np.int64).tolist()
+        self._shades, self._file, self.warnings = shades, PaletteFile([]), ()
+
+    @cached_property
+    def names(self) -> list[str]:  # type: ignore[override]
+        colors = map(tuple, self._rgba.tolist())
+        return [name or css_name(color) for name, color in zip(self._given_names, colors, strict=True)]
+
+    if TYPE_CHECKING:
+
+        @property
+        def swatches(self) -> list[ImageSwatch]: ...  # type: ignore[override]
+        @property
+        def dominant(self) -> ImageSwatch: ...
+        @property
+        def accent(self) -> ImageSwatch | None: ...
+
+
 def as_palette(given: Any) -> Palette:
     """What `palette=` and `lock=` take: a Palette, a path, or anything that the constructor does."""
     is_path = isinstance(given, str) and (extension(given)[1:].isalpha() or os.sep in given.partition("(")[0])
@@ -137,10 +184,8 @@ def to_packed(palette: Palette) -> PackedRGBA:
     return packed(palette._rgba)
 
 
-def from_packed(
-    colors: PackedRGBA, names: Sequence[str] | None = None, shares: Iterable[float] | None = None
-) -> Palette:
-    return Palette(unpacked(colors), names, shares)
+def from_packed(colors: PackedRGBA, names: Sequence[str] | None = None) -> Palette:
+    return Palette(unpacked(colors), names)
 
 
 def _as_rgba(colors: Any) -> Bytes:

@@ -1,4 +1,4 @@
-"""One color of a palette, as files hold it."""
+"""A palette and its colors, as files hold them."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,13 @@ class Entry(NamedTuple):
     @property
     def opaque(self) -> bool:
         return self.color[3] == 255
+
+
+class PaletteFile(NamedTuple):
+    entries: list[Entry]
+    dominant: Entry | None = None
+    accent: Entry | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def check_count(count: int) -> None:

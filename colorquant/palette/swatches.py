@@ -1,16 +1,11 @@
-"""A palette's colors as rows of a table, and the one to build a theme on."""
+"""A palette's colors as rows of a table."""
 
-import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from colorquant.color.css import to_hex, to_oklch
+from colorquant.color.css import Oklch, luminance, to_hex, to_oklch
+from colorquant.color.families import Family, family_of
 from colorquant.palette.entry import Entry
-
-# Below this Oklch chroma a color reads as gray.
-_LEAST_CHROMA = 0.015
-# Shades this near in hue, in degrees, are seen as one color, and lend each other their shares.
-_HUE_REACH = 30
+from colorquant.palette.names import css_name
 
 
 class Swatch(NamedTuple):
@@ -21,27 +16,23 @@ class Swatch(NamedTuple):
     share: float | None
     count: int | None  # type: ignore[assignment]  # in pixels; it hides tuple.count
     name: str
-    oklch: tuple[float, float, float]  # lightness from 0 to 1, chroma, and hue in degrees
+    oklch: Oklch
+    family: Family
+    text: str  # black or white, whichever has the higher WCAG contrast on it
 
 
-def swatches_of(entries: Sequence[Entry]) -> list[Swatch]:
-    return [
-        Swatch(to_hex(entry.color), entry.color[:3], entry.share, entry.pixels, entry.name, to_oklch(entry.color))
-        for entry in entries
-    ]
+class ImageSwatch(Swatch):
+    """One color of an image's palette."""
+
+    __slots__ = ()
+    share: float
+    count: int
 
 
-def accent_of(swatches: Sequence[Swatch]) -> Swatch | None:
-    """The most colorful swatch, weighed by how much of the picture has its hue."""
-    colorful = [swatch for swatch in swatches if swatch.oklch[1] >= _LEAST_CHROMA and swatch.share != 0]
-
-    def appeal(swatch: Swatch) -> float:
-        _, chroma, hue = swatch.oklch
-        share = sum((other.share or 0) * _kinship(hue, other.oklch[2]) for other in colorful)
-        return (chroma - _LEAST_CHROMA) * math.sqrt(share or 1)
-
-    return max(colorful, key=appeal, default=None)
-
-
-def _kinship(hue: float, other: float) -> float:
-    return max(0, 1 - abs((hue - other + 180) % 360 - 180) / _HUE_REACH)
+def swatch_of(entry: Entry) -> Swatch:
+    color, name, share, pixels = entry
+    oklch = to_oklch(color)
+    light = luminance(color) + 0.05  # WCAG's contrast is the ratio of two such sums
+    text = "#000000" if light / 0.05 >= 1.05 / light else "#ffffff"
+    kind = Swatch if share is None or pixels is None else ImageSwatch
+    return kind(to_hex(color), color[:3], share, pixels, name or css_name(color), oklch, family_of(oklch), text)

@@ -96,7 +96,9 @@ class FilteredError:
                 importance.indices,
             )
 
-    def better_colors(self, color_map: NearestColorMap, pinned: Flags, steps: int, overshoot: float, bits: Bits | None) -> PackedRGBA:
+    def better_colors(
+        self, color_map: NearestColorMap, pinned: Flags, steps: int, overshoot: float, bits: Bits | None
+    ) -> PackedRGBA:
         count, points = len(color_map.colors), color_map.points.copy()
         scratch = np.zeros_like(self._errors)
         scratch[_BORDER:-_BORDER, _BORDER:-_BORDER] = self.importance.weights

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from colorquant.errors import ColorquantError
-from colorquant.palette.entry import Entry, check_count
+from colorquant.palette.entry import Entry, PaletteFile, check_count
 from colorquant.palette.files import adobe, lines, picture, table, web
 
 MAX_FILE_BYTES = 1 << 24
 
-READERS: dict[str, Callable[[bytes], list[Entry]]] = {
+# The formats that hold only entries are read to a list of them, and written from one.
+READERS: dict[str, Callable[[bytes], list[Entry] | PaletteFile]] = {
     ".gpl": lines.read_gpl,
     ".hex": table.read,
     ".pal": lines.read_pal,
@@ -20,7 +21,7 @@ READERS: dict[str, Callable[[bytes], list[Entry]]] = {
     ".json": web.read_json,
     ".png": picture.read,
 }
-WRITERS: dict[str, Callable[[Sequence[Entry]], bytes]] = {
+_ENTRY_WRITERS: dict[str, Callable[[Sequence[Entry]], bytes]] = {
     ".gpl": lines.write_gpl,
     ".hex": lines.write_hex,
     ".pal": lines.write_jasc,
@@ -28,24 +29,26 @@ WRITERS: dict[str, Callable[[Sequence[Entry]], bytes]] = {
     ".csv": table.write_csv,
     ".act": adobe.write_act,
     ".ase": adobe.write_ase,
-    ".json": web.write_json,
     ".png": picture.write,
     ".css": web.write_css,
 }
+WRITERS = (*_ENTRY_WRITERS, ".json")
 
 
-def decode(data: bytes, extension: str) -> list[Entry]:
+def decode(data: bytes, extension: str) -> PaletteFile:
     if extension not in READERS:
         raise ColorquantError(f"a palette to read must end in {', '.join(READERS)}")
     if len(data) > MAX_FILE_BYTES:
         raise ColorquantError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB for a palette")
-    entries = READERS[extension](data)
-    check_count(len(entries))
-    return [entry._replace(name=entry.name.replace("\xa0", " ").strip("\0 ")) for entry in entries]
+    found = READERS[extension](data)
+    content = found if isinstance(found, PaletteFile) else PaletteFile(found)
+    check_count(len(content.entries))
+    entries = [entry._replace(name=entry.name.replace("\xa0", " ").strip("\0 ")) for entry in content.entries]
+    return content._replace(entries=entries)
 
 
-def encode(entries: Sequence[Entry], extension: str) -> bytes:
+def encode(content: PaletteFile, extension: str) -> bytes:
     if extension not in WRITERS:
         raise ColorquantError(f"a palette to write must end in {', '.join(WRITERS)}")
-    check_count(len(entries))
-    return WRITERS[extension](entries)
+    check_count(len(content.entries))
+    return web.write_json(content) if extension == ".json" else _ENTRY_WRITERS[extension](content.entries)

@@ -8,19 +8,21 @@ from typing import Any
 
 from colorquant.color.css import Color, check_scale, parse_color, to_hex
 from colorquant.errors import ColorquantError
-from colorquant.palette.entry import Entry, check_count
+from colorquant.palette.entry import Entry, PaletteFile, check_count
 from colorquant.palette.files.lines import text_of
-from colorquant.palette.swatches import accent_of, swatches_of
+from colorquant.palette.swatches import swatch_of
 
 
-def read_json(data: bytes) -> list[Entry]:
+def read_json(data: bytes) -> PaletteFile:
     try:
         document = json.loads(text_of(data))
     except json.JSONDecodeError as error:
         raise ColorquantError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
         raise ColorquantError("not valid JSON for a palette") from None
+    dominant = accent = None
     if isinstance(document, dict) and isinstance(document.get("colors"), list | dict):
+        dominant, accent = _highlight(document.get("dominant")), _highlight(document.get("accent"))
         document = document["colors"]
     if isinstance(document, dict):
         document = [{"name": name, "hex": color} for name, color in document.items()]
@@ -35,7 +37,12 @@ def read_json(data: bytes) -> list[Entry]:
             raise ColorquantError(f"color {number}: {error}") from None
     if as_numbers := [written for written in map(_color_field, document) if isinstance(written, list)]:
         check_scale(as_numbers)
-    return entries
+    return PaletteFile(entries, dominant, accent)
+
+
+def _highlight(written: object) -> Entry | None:
+    """Other programs use the same keys for other things."""
+    return _entry_of(written) if isinstance(written, dict) and "oklch" in written else None
 
 
 def _fields(entry: object) -> dict[str, object]:
@@ -70,16 +77,17 @@ def _color_of(written: object) -> Color:
     raise ColorquantError("expected a CSS color, 3 or 4 whole numbers from 0 to 255, or an object with hex or rgb")
 
 
-def as_document(entries: Sequence[Entry]) -> dict[str, Any]:
-    swatches = swatches_of(entries)
-    accent = accent_of(swatches)
-    return {"colors": [swatch._asdict() for swatch in swatches], "accent": accent._asdict() if accent else None}
+def as_document(content: PaletteFile) -> dict[str, Any]:
+    dominant, accent = (entry and swatch_of(entry)._asdict() for entry in (content.dominant, content.accent))
+    colors = [swatch_of(entry)._asdict() | {"name": entry.name} for entry in content.entries]
+    return {"colors": colors, "dominant": dominant, "accent": accent}
 
 
-def write_json(entries: Sequence[Entry]) -> bytes:
-    document = as_document(entries)
-    rows = ",\n".join("  " + json.dumps(record) for record in document["colors"])
-    return f'{{"colors": [\n{rows}\n], "accent": {json.dumps(document["accent"])}}}\n'.encode()
+def write_json(content: PaletteFile) -> bytes:
+    document = as_document(content)
+    rows = ",\n".join("  " + json.dumps(record) for record in document.pop("colors"))
+    rest = ",\n".join(f'"{role}": {json.dumps(record)}' for role, record in document.items())
+    return f'{{"colors": [\n{rows}\n],\n{rest}}}\n'.encode()
 
 
 def write_css(entries: Sequence[Entry]) -> bytes:
