@@ -27,7 +27,7 @@ def test_gray_in_black_and_white_keeps_its_light(pattern, level):
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_inks_mix_to_the_right_light(pattern):
     pixels = np.full((64, 64, 3), (190, 140, 110), np.uint8)
-    result = colorquant.quantize(pixels, palette=INKS, dither_pattern=pattern)
+    result = colorquant.quantize(pixels, palette=INKS, inks=True, dither_pattern=pattern)
     # Bayer's 64 thresholds can round each of a channel's three inks by one.
     assert gap(light(result.to_array()).mean(axis=(0, 1)), light(pixels[0, 0])).max() < (
         3 / 64 if pattern == "bayer" else 0.03

@@ -131,6 +131,8 @@ def test_swatches_are_rows_with_oklch_as_css_gives_it():
         "count": 3,
         "name": "red",
         "oklch": pytest.approx((0.628, 0.2577, 29.23), abs=1e-3),
+        "family": "red",
+        "text": "#000000",
     }
     assert white.oklch == (1, 0, 0) and Palette("red").swatches[0][2:4] == (None, None)
 
@@ -181,5 +183,6 @@ def test_a_terminal_gets_the_colors_that_it_has(command, monkeypatch, colorterm,
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("COLORTERM", colorterm)
     assert (
-        command("palette", "a.png")[1].split() == f"\x1b[{code}m \x1b[0m #ff0000 100.0% 2,000 px red (accent)".split()
+        command("palette", "a.png")[1].split()
+        == f"\x1b[{code}m \x1b[0m #ff0000 100.0% 2,000 px red (dominant, accent)".split()
     )

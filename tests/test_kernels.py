@@ -25,6 +25,7 @@ from colorquant.kernels import (
     lzw,
     nearest,
     png_filters,
+    points,
     regions,
     ssim,
 )
@@ -91,6 +92,7 @@ def valid_calls():
     search = dict(space=rgb_space(), tables=tables_with())
     mapping = dict(indices=octets(H, W), weights=filled(200, H, W))
     band = dict(pixels=colors(H, W), planes=floats(4, H, W), tables=tables_with(), top=0, **mapping)
+    in_space = dict(points=floats(N, 3).astype(float), labels=octets(N).astype(np.intp))
     labeled = dict(points=floats(N, 4), labels=octets(N))
     frame = dict(wanted=octets(H, W), before=octets(H, W), keep=-1, bits=2, out=octets(2 * N + 8))
     slots = np.zeros(128, np.int32)
@@ -135,6 +137,10 @@ def valid_calls():
         ),
         dct.pack: dict(tokens=colors(N), codes=colors(1024), lengths=octets(1024, below=33), out=octets(4 * N + 4)),
         regions.flood: dict(passable=octets(H, W), reached=octets(H, W, below=2), stack=np.zeros(N, np.int32)),
+        regions.merge_small: dict(indices=octets(H, W), ranks=octets(K, K), least=5),
+        regions.mend_edges: dict(pixels=colors(H, W), colors=colors(K), on_line=8, off_line=48, indices=octets(H, W)),
+        points.reassign: dict(planes=np.ones((3, K)), drifts=np.ones(K), margins=np.zeros(N), **in_space),
+        points.add_up: dict(weights=np.ones(N), sums=np.zeros((K, 4)), **in_space),
         importance.weigh: dict(pixels=colors(H, W), masking=0.1, scratch=floats(7, W + 4), out=octets(H, W)),
         importance.weigh_by_texture: dict(
             pixels=colors(H, W), by_texture=octets(256), by_alpha=octets(256), out=octets(H, W)
@@ -204,6 +210,8 @@ MAY_BE_EMPTY = {
 MAY_BE_SHORTER = MAY_BE_EMPTY | {
     (lloyd.divide, "centers", 0),
     (importance.hold, "flats", 0),
+    (regions.merge_small, "indices", 0),
+    (regions.merge_small, "indices", 1),
     (png_filters.unfilter, "rows", 0),
     (png_filters.pack_bits, "indices", 1),
     (ssim.halve, "planes", 1),
@@ -283,6 +291,10 @@ def test_a_table_with_counts_out_of_range_is_refused(kernel, count, width):
         (lloyd.assign, dict(labels=ending_in(K, N))),
         (lloyd.iterate, dict(labels=ending_in(K, N))),
         (lloyd.measure, dict(labels=ending_in(K, N))),
+        (regions.merge_small, dict(indices=ending_in(K, H, W))),
+        (regions.mend_edges, dict(indices=ending_in(K, H, W))),
+        (points.reassign, dict(labels=np.full(N, -1, np.intp))),
+        (points.add_up, dict(labels=ending_in(K, N).astype(np.intp))),
         (lz77_rdo.choose, dict(nearest=ending_in(K, H, W))),
         (lz77_rdo.choose, dict(tables=tables_of(floats(K + 1, 4)))),
         (lzw.encode, dict(wanted=filled(6, H, W))),

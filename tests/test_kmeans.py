@@ -88,6 +88,8 @@ def test_the_tuned_engine_ends_where_the_textbook_would_stay(k):
         lambda: colorquant.kmeans(FOUR, 2, init=[(1, 1)]),
         lambda: colorquant.kmeans(FOUR, 2, distance="taxi"),
         lambda: colorquant.elbow(FOUR, criterion="gap"),
+        lambda: colorquant.quantize(photo(), 4, method=cluster.DBSCAN(0.01)),
+        lambda: colorquant.quantize(photo(), 4, method=cluster.Birch(n_clusters=None)),
     ],
 )
 def test_bad_points_and_settings_are_refused(call):
@@ -101,7 +103,6 @@ def test_bad_points_and_settings_are_refused(call):
         *({"method": name} for name in ("full", "minibatch", "divisive", "agglomerative", "fuzzy")),
         {"method": cluster.BisectingKMeans()},
         {"method": mixture.GaussianMixture()},
-        {"method": cluster.DBSCAN(0.01)},
         {"distance": "manhattan"},
         {"sample": 300},
     ],

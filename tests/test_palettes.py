@@ -131,12 +131,12 @@ def test_a_shared_palette_of_many_images_keeps_flat_colors_exact():
 
 @given(
     st.lists(st.tuples(*[st.sampled_from([0, 7, 200, 255])] * 4), min_size=1, max_size=300),
-    st.sampled_from(sorted(files.READERS.keys() & files.WRITERS.keys())),
+    st.sampled_from(sorted(files.READERS.keys() & files.WRITERS)),
 )
 def test_each_format_reads_back_what_it_wrote(colors, extension):
     if extension in (".act", ".ase") or (extension == ".png" and len(colors) > 256):
         colors = [(*color[:3], 255) for color in colors[: 256 if extension == ".act" else None]]
-    assert [swatch.color for swatch in files.decode(Palette(colors).encode(extension), extension)] == colors
+    assert [swatch.color for swatch in files.decode(Palette(colors).encode(extension), extension).entries] == colors
 
 
 @pytest.mark.parametrize("extension", [".gpl", ".ase", ".json"])
@@ -150,7 +150,7 @@ def test_names_read_back(tmp_path, extension):
     ("name", "text"),
     [
         ("a.hex", "ff0000\n0080ab\n"),
-        ("a.HEX", "\ufeff# my colors\r\n\r\n#FF0000\t\r\n; two\r\n#bad idea\r\n  0080AB  sea\r\n\r\n"),
+        ("a.HEX", "\ufeff# my colors\r\n\r\n#FF0000\t\r\n; two\r\n#good idea\r\n  0080AB  sea\r\n\r\n"),
         ("a.txt", ";paint.net\nFFff0000\n#0080AB"),
         ("a.gpl", "\ufeffGIMP Palette\r\nName: x\r\nColumns: 2\r\n# 1 2 3\r\n\r\n255\t0\t0\r\n  0 128 171 Sea 2\r\n"),
         ("a.pal", "JASC-PAL\r0100\r2\r255 0 0\r\r0\t128  171\r"),

@@ -16,7 +16,7 @@ SEA = ["#ff0000", "#0080ab"]
 
 
 def read(text, extension=".csv"):
-    entries = files.decode(text if isinstance(text, bytes) else text.encode(), extension)
+    entries = files.decode(text if isinstance(text, bytes) else text.encode(), extension).entries
     return Palette([entry.color for entry in entries], [entry.name for entry in entries])
 
 

@@ -17,6 +17,7 @@ _FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
 # With a color for every few hundred pixels, as in an icon, the start is nearly the end: a few passes do.
 _ROOMY_PIXELS, _ROOMY_COLORS, _ROOMY_PASSES = 300, 64, 4
 _FEWEST_FOR_RESCUES, _FEWEST_FOR_THINGS, _MOST_FOR_HUES = 4, 12, 64
+_MOST_FOR_RELOCATING = 12
 _LEAST_LOST = 2e-4  # of all the weight
 _POLISH_PASSES, _POLISH_TOLERANCE = 12, 2e-3
 
@@ -98,6 +99,8 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
     else:
         if settings.method == "kmeans":
             clusters = engine.optimize(clusters, budget.schedule)
+            if not settings.perceptual and 1 < count <= _MOST_FOR_RELOCATING and budget.schedule.swap_rounds:
+                clusters = engine.relocated(clusters, budget.schedule, 2 * budget.schedule.swap_rounds)
         if protect.pin_opaque(clusters):
             _polish(clusters)
         if protecting:

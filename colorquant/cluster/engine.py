@@ -107,6 +107,23 @@ def optimize(clusters: Clusters, schedule: Schedule) -> Clusters:
     return clusters
 
 
+def relocated(clusters: Clusters, schedule: Schedule, trials: int) -> Clusters:
+    """Move each center in turn to a random point, and keep what lowers the error (Fränti and Kivijärvi, 2000).
+
+    A few large clusters are no bell curves, so the estimates by which `optimize` picks its swaps fail for them.
+    """
+    random, movable = np.random.default_rng(0), np.flatnonzero(clusters.free[:, 0])
+    error = clusters.run_lloyd(schedule.passes, schedule.tolerance)
+    odds = (clusters.assign() * clusters.weights).astype(float) + 1e-30
+    for number, point in enumerate(random.choice(len(odds), trials, p=odds / odds.sum())):
+        trial = replace(clusters, centers=clusters.centers.copy(), labels=clusters.labels.copy())
+        trial.centers[movable[number % len(movable)]] = clusters.points[point]
+        trial.assign()
+        if (trial_error := trial.run_lloyd(schedule.passes, schedule.tolerance)) < error:
+            clusters, error = trial, trial_error
+    return clusters
+
+
 def _swapped(clusters: Clusters, most: int, failed: set[int]) -> tuple[Clusters, list[int]]:
     """A copy in which up to `most` of the cheapest centers split the widest clusters, and which those are."""
     shapes = clusters.shapes()

@@ -1,4 +1,4 @@
-"""Which cells of a table hold the color. Where that could be read in two ways, the table is refused."""
+"""Which cells of a table hold the color: those that its header names, or else those that look most like one."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,16 @@ from colorquant.color.css import Color, from_function, from_hex, is_hex_not_deci
 from colorquant.palette.files.cells import Row
 
 _MOST_COLUMNS = 40
-_NUMBER = re.compile(r"[-+]?\d{0,20}[.,]?\d{1,20}%?")
+_NUMBER = re.compile(r"(?!\d{6})[-+]?\d{0,20}[.,]?\d{1,20}%?")
 _LEVEL = re.compile(r"(\d{1,3})(?:[.,]0{1,2})?")
 _TRIPLE = re.compile(r"[(\[]?\s*(\d{1,3})[\s,;]+(\d{1,3})[\s,;]+(\d{1,3})\s*[)\]]?")
 _COLOR_HEADING = re.compile(r".*hex.*|(html|web|css|s?rgb|argb|rgba)(colou?r)?(code|value)?|colou?r")
 _LEVEL_HEADINGS = [re.compile(rf"(s?rgba?)?({name[0]}|{name})(value|0255)?") for name in ("red", "green", "blue")]
-_OTHER_HEADING = re.compile(r".*(bgr|hs[lvb]|cmy|lch|xyz|sku).*|(cie|ok)?lab|id|no|number|article|item")
+# Ways to write a color, the clearest first. Catalog numbers look like the later ones: 100234, #310, A01.
+_NOTATIONS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (r"(#|0x)\w{6,8}|(rgb|hsl).*", r"\w{6,8}|.*[\s,;].*", r"(#|0x)\w{3}", r"\w{3}")
+]
 
 
 class ColorColumns(NamedTuple):
@@ -23,14 +27,21 @@ class ColorColumns(NamedTuple):
     columns: tuple[int, ...]
     alpha_first: bool = False  # in eight digits without a #
 
+    def cells(self, row: Row) -> list[str]:
+        return [row.cell(column) for column in self.columns]
+
     def color(self, row: Row) -> Color | None:
-        cells = [row.cell(column) for column in self.columns]
+        cells = self.cells(row)
         if len(cells) == 1:
             return color_in(cells[0], self.alpha_first)
         return _from_levels([match[1] if (match := _LEVEL.fullmatch(cell)) else "" for cell in cells])
 
     def is_decimal(self, row: Row) -> bool:
         return len(self.columns) > 1 or bool(_TRIPLE.fullmatch(row.cell(self.columns[0])))
+
+    def from_the_end_of(self, row: Row) -> "ColorColumns":
+        """Where spaces separate the cells, a name of several words shifts those after it."""
+        return self._replace(columns=tuple(column - len(row.cells) for column in self.columns))
 
 
 def _from_levels(digits: list[str]) -> Color | None:
@@ -73,48 +84,19 @@ def labeled_layouts(header: Row, alpha_first: bool) -> list[ColorColumns]:
     return layouts
 
 
-def is_ruled_out(layout: ColorColumns, header: Row) -> bool:
-    """Whether a header calls these columns something else. Any three numbers could be H, S and L."""
-    if len(layout.columns) > 1:
-        return all(header.cell(column) for column in layout.columns)
-    heading = re.sub(r"[\W_]", "", header.cell(layout.columns[0]).lower())
-    return bool(_OTHER_HEADING.fullmatch(heading))
+def clearest_layouts(row: Row, alpha_first: bool) -> tuple[int, list[ColorColumns]]:
+    """How far down the notations a row's clearest colors are, and where in the row."""
+    found = list(_color_cells(row))
+    clearest = min((rank for rank, _ in found), default=len(_NOTATIONS))
+    return clearest, [ColorColumns(columns, alpha_first) for rank, columns in found if rank == clearest]
 
 
-def unlabeled_layouts(rows: list[Row], alpha_first: bool) -> list[ColorColumns]:
-    """Those that fit the most rows. Names of several words shift the cells, so both ends are counted from."""
-    votes: dict[ColorColumns, int] = {}
-    for row in rows:
-        for columns in _color_cells(row):
-            for shift in (0, len(row.cells)):
-                layout = ColorColumns(tuple(column - shift for column in columns), alpha_first)
-                votes[layout] = votes.get(layout, 0) + 1
-    most = max(votes.values(), default=0)
-    layouts = sorted((layout for layout in votes if 2 * votes[layout] >= most), key=lambda layout: -votes[layout])
-
-    def any_cell(layout: ColorColumns, pattern: str) -> bool:
-        return any(re.fullmatch(pattern, row.cell(layout.columns[0]), re.I) and layout.color(row) for row in rows)
-
-    # Catalog numbers look like colors too: 100234, #310, and bead codes such as A01.
-    certain = [layout for layout in layouts[:8] if any_cell(layout, r"(#|0x)(?=.*[a-f])\w{6,8}|(rgb|hsl).*")]
-    likely = [layout for layout in layouts[:8] if len(layout.columns) > 1 or any_cell(layout, r"\W*\w{6,}|.*[ ,;].*")]
-    marked = [layout for layout in layouts[:8] if any_cell(layout, r"#\w{3}")]
-    return certain or likely or marked or [layout for layout in layouts if layout.columns == (0,) and _is_list(rows)]
-
-
-def _is_list(rows: list[Row]) -> bool:
-    """Of short colors without a #, as opposed to a catalog's codes with their names."""
-    return not all(
-        len(row.cells) > 1 and re.fullmatch(r"\w\d\d", row.cells[0]) for row in rows if color_in(row.cell(0))
-    )
-
-
-def _color_cells(row: Row) -> Iterator[tuple[int, ...]]:
-    """Every three numbers in a row count, even those out of range, so that "7 255 0 0" is seen to be ambiguous."""
+def _color_cells(row: Row) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """Any three numbers in a row count, so that "7 255 0 0" is seen to be ambiguous. "A01 White" has only a code."""
     numbers = 0
     for column, cell in enumerate(row.cells[:_MOST_COLUMNS]):
-        numbers = numbers + 1 if _NUMBER.fullmatch(cell) and not re.fullmatch(r"\d{6,}", cell) else 0
+        numbers = numbers + 1 if _NUMBER.fullmatch(cell) else 0
         if numbers >= 3:
-            yield column - 2, column - 1, column
-        if color_in(cell):
-            yield (column,)
+            yield 1, (column - 2, column - 1, column)
+        if color_in(cell) and not (len(row.cells) > 1 and re.fullmatch(r"[A-F]\d\d", cell)):
+            yield next(rank for rank, notation in enumerate(_NOTATIONS) if notation.fullmatch(cell)), (column,)

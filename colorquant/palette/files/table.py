@@ -1,4 +1,7 @@
-"""Palettes as lists and tables of text: .hex, Paint.NET's .txt, and what spreadsheets save."""
+"""Palettes as lists and tables of text: .hex, Paint.NET's .txt, and what spreadsheets save.
+
+Every row is a color, a header that names the colors' columns, a title above that header, or named in a warning.
+"""
 
 import csv
 import io
@@ -7,39 +10,39 @@ from collections.abc import Sequence
 
 from colorquant.color.css import check_scale, named_colors, to_hex
 from colorquant.errors import ColorquantError
-from colorquant.palette.entry import Entry
+from colorquant.palette.entry import Entry, PaletteFile
 from colorquant.palette.files.cells import Row, split_rows, words
 from colorquant.palette.files.columns import (
     ColorColumns,
+    clearest_layouts,
     color_in,
     headings,
-    is_ruled_out,
     labeled_layouts,
-    unlabeled_layouts,
 )
 from colorquant.palette.files.lines import text_of
 
 _EXPECTED = "expected a color as #rrggbb, or as R, G and B from 0 to 255"
 _ADD_HEADER = "add a header that names the column hex, or the columns R, G and B"
 _MOST_TITLES = 16
-# A row above the first color that looks like this is no title, but a color with a slip in it.
-_SLIP = re.compile(r"#\w+|(?=.*\d)[\w.%+-]{1,9}|[a-f]{4}\w{1,3}|(rgb|hsl)a?\(.*|\W*\d+([\s,;]+[\d.]+)+\W*", re.I)
-_MEASURES = ("share", "count", "oklch")
+# Starts with a letter, and is not one short word that might be a color with a slip in it.
+_TITLE = re.compile(r"(?!\w{0,8}\d\w{0,8}$|[a-f]{4}\w{0,4}$|(rgb|hsl)a?\()[^\W\d].*", re.IGNORECASE)
+_MEASURES = ("share", "count", "oklch", "family", "text")
 
 
-def read(data: bytes, alpha_first: bool = False) -> list[Entry]:
+def read(data: bytes, alpha_first: bool = False) -> PaletteFile:
     rows, separated = split_rows(text_of(data))
-    if not rows:
-        return []
-    if entries := _only_colors(rows, alpha_first) or _table(rows, alpha_first):
-        return entries
+    if entries := _only_colors(rows, alpha_first) or _by_header(rows, separated, alpha_first):
+        return PaletteFile(entries)
     # In "ff0000 red, warm" the comma is no separator.
-    if separated and (entries := _table([row._replace(cells=words(row.line)) for row in rows], alpha_first)):
-        return entries
-    raise rows[-1].refusal(_EXPECTED)
+    for cut in (rows, [row._replace(cells=words(row.line)) for row in rows]):
+        if content := _by_content(cut, alpha_first):
+            return content
+    if rows:
+        raise rows[-1].refusal(_EXPECTED)
+    return PaletteFile([])
 
 
-def read_paint_net(data: bytes) -> list[Entry]:
+def read_paint_net(data: bytes) -> PaletteFile:
     return read(data, alpha_first=True)
 
 
@@ -62,83 +65,78 @@ def _only_colors(rows: list[Row], alpha_first: bool) -> list[Entry]:
     return list(map(Entry, colors)) if len(colors) == len(cells) else []
 
 
-def _table(rows: list[Row], alpha_first: bool) -> list[Entry]:
-    return _by_header(rows, alpha_first) or _by_content(rows, alpha_first)
-
-
-def _by_header(rows: list[Row], alpha_first: bool) -> list[Entry]:
+def _by_header(rows: list[Row], separated: bool, alpha_first: bool) -> list[Entry]:
     """Nothing if no header names a column of colors."""
     for place, header in enumerate(rows[:_MOST_TITLES]):
         if any(color_in(cell) for cell in header.cells):
             break
         body = [row for row in rows[place + 1 :] if row.cells != header.cells]
+        layouts = labeled_layouts(header, alpha_first)
+        layouts += [] if separated else [layout.from_the_end_of(header) for layout in layouts]
         # A column that is headed "color" may hold names.
-        layouts = [
-            layout
-            for layout in labeled_layouts(header, alpha_first)
-            if body and (len(layout.columns) > 1 or 2 * sum(bool(layout.color(row)) for row in body) >= len(body))
-        ]
-        if layouts and not _is_typed_loosely(header, body):
-            for row in body:
+        if layouts := [each for each in layouts if len(each.columns) > 1 or any(map(each.color, body))]:
+            for row in body if separated else ():
                 if any(cell[:1].isdigit() for cell in row.cells[len(header.cells) :]):
                     raise row.refusal("the row has more cells than the header, so its numbers may be shifted")
-            return _entries(body, layouts, header)
+            _check_alphas(body, headings(header), layouts)
+            return _entries(body, layouts, headings(header))
     return []
 
 
-def _by_content(rows: list[Row], alpha_first: bool) -> list[Entry]:
-    """Nothing if no column holds colors. The rows above the first color are titles."""
-    if not (layouts := unlabeled_layouts(rows, alpha_first)):
-        return []
-    first = next((place for place, row in enumerate(rows) if any(layout.color(row) for layout in layouts)), 0)
+def _by_content(rows: list[Row], alpha_first: bool) -> PaletteFile | None:
+    """The first row with the clearest color says where all have theirs. None if no row has a color."""
+    ranked = [(*clearest_layouts(row, alpha_first), row) for row in rows]
+    clearest, layouts, model = min(ranked, key=lambda each: each[0], default=(0, [], None))
+    if not (layouts and model):
+        return None
+    for rank, own_layouts, row in ranked:
+        if rank == clearest:
+            _check_agreement(row, own_layouts, _ADD_HEADER)
+    first = next(place for place, (_, found, _) in enumerate(ranked) if found)
     titles, body = rows[:first], rows[first:]
     for title in titles:
-        cells = [title.cell(column) for column in layouts[0].columns]
-        if any(_SLIP.fullmatch(cell[:80]) for cell in cells) or " ".join(title.cells).lower() in named_colors():
-            raise title.refusal(_EXPECTED)
-    has_header = titles and len(titles[-1].cells) >= min(len(row.cells) for row in body)
-    if has_header and not _names_colors(titles[-1]):
-        layouts = [layout for layout in layouts if not is_ruled_out(layout, titles[-1])]
-        if not layouts:
-            raise titles[-1].refusal("the header names no column hex, nor the columns R, G and B")
-    return _entries(body, layouts, None)
+        _check_title(title, layouts[0], body)
+    entries = _entries(body, [*layouts, *(layout.from_the_end_of(model) for layout in layouts)], [])
+    return PaletteFile(entries, warnings=tuple(title.remark("no color, so taken for a title") for title in titles))
 
 
-def _names_colors(header: Row) -> bool:
-    return bool(re.search(r"\br(ed)? g(reen)? b(lue)?\b|hex", " ".join(headings(header))))
+def _check_title(title: Row, layout: ColorColumns, body: list[Row]) -> None:
+    """A title has plain words where the other rows have their color, or ends before that."""
+    cells = [title.cells[column] for column in layout.columns if column < len(title.cells)]
+    if not all(_TITLE.fullmatch(cell) and cell.lower() not in named_colors() for cell in cells):
+        raise title.refusal(f"{_EXPECTED}; if this is a title, put # and a space before it")
+    # Any three numbers could be H, S and L, and six digits an article's number.
+    only_digits = not re.search(r"[#a-z]", "".join(cell for row in body for cell in layout.cells(row)), re.IGNORECASE)
+    if len(title.cells) == len(body[0].cells) and (only_digits or "bgr" in "".join(cells).lower()):
+        raise title.refusal("the header names no column hex, nor the columns R, G and B")
 
 
-def _is_typed_loosely(header: Row, body: list[Row]) -> bool:
-    """Whether spaces cut names into several cells, so that the header's columns are not those of the rows."""
-    uneven = (row.cells == row.line.split() and len(row.cells) != len(header.cells) for row in body)
-    return _names_colors(header) and any(uneven)
+def _check_agreement(row: Row, layouts: list[ColorColumns], advice: str) -> None:
+    colors = {color[:3]: to_hex(color) for layout in layouts if (color := layout.color(row))}
+    if len(colors) > 1:
+        raise row.refusal(f"this could be {' or '.join(list(colors.values())[:2])}; {advice}")
 
 
-def _entries(rows: list[Row], layouts: list[ColorColumns], header: Row | None) -> list[Entry]:
-    """Every layout that reads all the rows must give the same colors."""
+def _entries(rows: list[Row], layouts: list[ColorColumns], names: list[str]) -> list[Entry]:
+    """Some layout must read all the rows, and all that do must agree. `names` are the header's."""
     readings = {layout: [layout.color(row) for row in rows] for layout in layouts}
     whole = {layout: [color for color in colors if color] for layout, colors in readings.items() if all(colors)}
     if not whole:
         best = min(readings.values(), key=lambda colors: colors.count(None))
         raise rows[best.index(None)].refusal(_EXPECTED)
+    for row in rows:
+        _check_agreement(row, list(whole), "keep one of the columns" if names else _ADD_HEADER)
     chosen = max(whole, key=lambda layout: any(color[3] < 255 for color in whole[layout]))
-    for layout, colors in readings.items():
-        # A slip in one row must not hand the table to its other reading. A header says which columns are colors.
-        if layout in whole or (not header and _is_rival(layout, chosen, rows, colors.count(None))):
-            for row, ours, theirs in zip(rows, whole[chosen], colors, strict=True):
-                if theirs and ours[:3] != theirs[:3]:
-                    advice = "keep one of the columns" if header else _ADD_HEADER
-                    raise row.refusal(f"this could be {to_hex(ours)} or {to_hex(theirs)}; {advice}")
-    if all(chosen.is_decimal(row) for row in rows):
+    if rows and all(chosen.is_decimal(row) for row in rows):
         try:
             check_scale(whole[chosen])
         except ColorquantError as error:
             raise rows[0].refusal(str(error)) from None
-    names = headings(header) if header else []
-    _check_alphas(rows, names, layouts)
-    measures = [column for column, name in enumerate(names) if name in _MEASURES]
-    unnamed = [*measures, *(column for layout in (layouts if header else whole) for column in layout.columns)]
-    return [Entry(color, _name(row, unnamed, "name" in names)) for row, color in zip(rows, whole[chosen], strict=True)]
+    # A damaged column of colors is no name either, but one that was only counted from the wrong end is.
+    same_end = [layout for layout in layouts if (layout.columns[0] < 0) == (chosen.columns[0] < 0)]
+    unnamed = [column for column, name in enumerate(names) if name in _MEASURES]
+    unnamed += [column for layout in same_end for column in layout.columns]
+    return [Entry(color, _name(row, unnamed)) for row, color in zip(rows, whole[chosen], strict=True)]
 
 
 def _check_alphas(rows: list[Row], names: list[str], layouts: list[ColorColumns]) -> None:
@@ -154,18 +152,9 @@ def _check_alphas(rows: list[Row], names: list[str], layouts: list[ColorColumns]
             raise rows[0].refusal(f"{name} may be in percent; write the colors as #rrggbbaa")
 
 
-def _is_rival(layout: ColorColumns, chosen: ColorColumns, rows: list[Row], misses: int) -> bool:
-    """As opposed to the same columns counted from the other end, or ones that only fit here and there."""
-    return (
-        (layout.columns[0] < 0) == (chosen.columns[0] < 0) and misses <= max(1, len(rows) // 10) and misses < len(rows)
-    )
-
-
-def _name(row: Row, unnamed: list[int], labeled: bool) -> str:
+def _name(row: Row, unnamed: list[int]) -> str:
     skipped = {column + len(row.cells) if column < 0 else column for column in unnamed}
     cells = [cell for column, cell in enumerate(row.cells) if cell and column not in skipped]
-    if not labeled and any(re.fullmatch(r"#[0-9a-f]{6}", cell, re.I) for cell in cells):
-        raise row.refusal("expected one color on the line")
     return re.sub(r"^(#\s|//)\s*", "", " ".join(cells))
 
 
