@@ -17,7 +17,6 @@ from colorquant.errors import UsageError
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized, WriteSettings
 from colorquant.palette import Palette, from_packed, to_packed
 from colorquant.remap.animation import steady_frames
-from colorquant.remap.regions import with_clean_edges, without_small_regions
 from colorquant.remap.settings import DitherSettings
 from colorquant.resize import resized
 from colorquant.settings import Settings
@@ -77,6 +76,9 @@ def _index_frames(source: Source, fit: PaletteFit, settings: Settings) -> Iterat
     """The indices of each frame. Undithered, they depend on nothing but the picture and the palette."""
     if settings.dither:
         return remap(source, fit, settings.dither)
+
+    from colorquant.remap.regions import with_clean_edges, without_small_regions
+
     if settings.min_area and source.listed:
         raise UsageError("a list of pixels has no regions for `min_area`")
     frames = _frames_for(source, fit)

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _SAMPLE_PIXELS = 10_000
 _MOST_VECTOR_POINTS = 2000  # more are drawn as a bitmap, or an SVG or a PDF would take megabytes
 _SHOWN_SIDE = 1400
-_LABELED_COLORS = 24
+_LABELED_COLORS, _LABEL_INCHES = 24, 0.7
 _MOST_STEPS = 8
 _SPACE_LABELS = {None: "", "rgb": "in RGB, scaled from 0 to 1", "perceptual": "in the perceptual space (Oklab)"}
 _CENTER_STYLE: dict[str, Any] = {"marker": "X", "edgecolors": "white", "linewidths": 1.2, "zorder": 3}
@@ -119,6 +119,7 @@ def colorspace(image: ImageLike, result: Quantized | None = None, *, figure: Fig
                     c=centroids,
                     s=size,
                     clip_on=False,
+                    rasterized=len(centroids) > 32,
                     **_CENTER_STYLE,
                 )
             axes.set(xlabel="Red", ylabel=name, xlim=(0, 1), ylim=(0, 1))
@@ -195,7 +196,8 @@ def _share_bars(axes: Axes, palette: Palette, wide: bool) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     if labeled and wide:
         axes.bar_label(bars, fmt="%.1f", fontsize=8)
-        axes.set_xticks(range(len(order)), np.array(palette.hex)[order], fontsize=8 if len(order) <= 16 else 6)
+        crowded = axes.figure.bbox.width / axes.figure.dpi < _LABEL_INCHES * len(order)
+        axes.set_xticks(range(len(order)), np.array(palette.hex)[order], fontsize=8, rotation=90 * crowded)
 
 
 def elbow(curve: "Elbow", *, figure: Figure | None = None) -> Figure:

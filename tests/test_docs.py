@@ -27,6 +27,21 @@ BLOCKS = [
     )
 ]
 
+ORDINARY_CODE = """
+from typing import assert_type
+import numpy as np
+from numpy.typing import NDArray
+import colorquant
+
+def mapped(pixels: NDArray[np.uint8]) -> colorquant.IndexedImage:
+    return assert_type(colorquant.quantize(pixels, 8), colorquant.IndexedImage)
+
+palette = colorquant.extract_palette("photo.jpg")
+assert_type(palette.dominant.share + palette.swatches[0].count, float)
+assert_type(colorquant.quantize("photo.jpg", palette=palette).palette.swatches[0].count, int)
+print(100 * palette.shares[0], colorquant.ColorQuantizer().fit(np.zeros((9, 3))).palette_.shares.sum())
+"""
+
 
 @pytest.fixture
 def examples(here):
@@ -70,6 +85,7 @@ def test_the_python_examples_pass_strict_mypy_and_a_misspelled_keyword_does_not(
     examples = {block.id: block.values[1] for block in BLOCKS if block.values[0] == "python"}
     slips = ['quantize("a", dithr=True)', 'quantize("a", effort="bset")', 'compress("a", dither=True)']
     slips += ['elbow("a", colors=4)', 'process("a", format="pgn")', 'extract_palette("a", "many")']
+    examples["ordinary"] = ORDINARY_CODE
     examples["slips"] = "import colorquant\n" + "".join(f"colorquant.{slip}\n" for slip in slips)
     for name, code in examples.items():
         (tmp_path / f"{name.replace('-', '_')}.py").write_text(code, "utf-8")
@@ -79,7 +95,7 @@ def test_the_python_examples_pass_strict_mypy_and_a_misspelled_keyword_does_not(
     assert len(examples) > 5 and errors == [("slips", str(line + 2)) for line in range(len(slips))], report
 
 
-@pytest.mark.parametrize("name", ["api", "palette", "cluster.textbook"])
+@pytest.mark.parametrize("name", ["api", "palette", "cluster.textbook", "estimator"])
 def test_docstring_examples_hold(name):
     outcome = doctest.testmod(importlib.import_module(f"colorquant.{name}"))
     assert outcome.attempted and not outcome.failed

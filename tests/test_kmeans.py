@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from samples import FLOWER, distinct, gap, logo, photo, soft_disc
 from sklearn import cluster, datasets, metrics, mixture
 
@@ -199,3 +200,69 @@ def test_full_and_minibatch_cluster_the_same_sample(monkeypatch):
     for method in ("full", "minibatch"):
         colorquant.quantize(FLOWER, 2, method=method)
     assert len(samples[0]) == 10_000 and np.array_equal(*samples)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "manhattan"])
+def test_many_points_end_at_a_fixed_point_and_keep_a_tiny_far_cluster(distance):
+    points = np.vstack([photo(200, 150).reshape(-1, 3) / 255, np.full((3, 3), 900)])
+    result = colorquant.kmeans(points, 6, distance=distance, restarts=2)
+    assert np.array_equal(result.labels, metrics.pairwise_distances_argmin(points, result.centers, metric=distance))
+    assert np.array_equal(result.steps[-1].labels, result.labels) and [900] * 3 in result.centers.tolist()
+
+
+def test_each_step_on_a_photo_is_scikit_learns():
+    points = photo(80, 60).reshape(-1, 3) + np.random.default_rng(0).random((4800, 3))
+    ours = colorquant.kmeans(points, 12, init=points[::400])
+    theirs = cluster.KMeans(12, init=points[::400], n_init=1, tol=0).fit(points)
+    assert np.array_equal(ours.labels, theirs.labels_) and len(ours.steps) == theirs.n_iter_
+
+
+def test_the_elbows_sums_are_true_for_a_photo_and_for_its_floats():
+    pixels = photo(200, 150)
+    points = pixels.reshape(-1, 3) / 255
+    for curve in (colorquant.elbow(pixels, 64, space="rgb"), colorquant.elbow(points, 6)):
+        true = cluster.KMeans(curve.ks[-1], n_init=2, random_state=0).fit(points).inertia_
+        assert curve.inertias[-1] == pytest.approx(true, rel=0.03)
+
+
+def test_every_plot_draws_into_a_given_figure():
+    run, curve = colorquant.kmeans(FOUR, 2), colorquant.elbow(BLOBS, 5, criterion="silhouette")
+    subjects = {
+        plots.colorspace: photo(),
+        plots.comparison: photo(),
+        plots.clusters: run,
+        plots.steps: run,
+        plots.elbow: curve,
+    }
+    for plot, subject in subjects.items():
+        figure = Figure((5, 4))
+        assert plot(subject, figure=figure) is figure and figure.axes and figure.get_figwidth() == 5
+    assert np.array_equal(figure.axes[0].lines[0].get_ydata(), curve.silhouettes, equal_nan=True)
+
+
+def test_a_comparison_takes_titles_and_resized_results():
+    results = [colorquant.quantize(photo(), 4, resize=size) for size in (None, 37, (99, 31))]
+    for titles, first in ((["a", "b", "c"], "Original image"), (["source", "a", "b", "c"], "source")):
+        panels = [axes for axes in plots.comparison(photo(), *results, titles=titles).axes if axes.images]
+        assert [axes.get_title().splitlines()[0] for axes in panels] == [first, "a", "b", "c"]
+    assert np.array_equal(panels[3].images[0].get_array()[..., :3], results[2].to_array())
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: plots.comparison(photo().reshape(-1, 3)), "list of pixels"),
+        (lambda: plots.comparison(photo(), colorquant.quantize(photo(50, 50))), "sizes differ"),
+        (lambda: plots.comparison(photo(), titles=["a", "b", "c"]), "`titles` takes"),
+        (lambda: plots.comparison(photo(), figure=Figure().add_subplot()), "`figure` takes"),
+    ],
+)
+def test_what_cannot_be_drawn_is_named(call, cause):
+    with pytest.raises(ColorquantError, match=cause):
+        call()
+
+
+def test_a_scatter_of_a_photo_is_a_small_svg(tmp_path):
+    for figure in (plots.colorspace(FLOWER), plots.clusters(colorquant.kmeans(photo().reshape(-1, 3), 8))):
+        figure.savefig(tmp_path / "a.svg")
+        assert (tmp_path / "a.svg").stat().st_size < 10**6

@@ -99,3 +99,34 @@ def test_a_still_and_an_animation_have_the_same_members():
     still, clip = colorquant.quantize(SOFT, 8), colorquant.quantize(FAST_CLIP, 8)
     assert still.frames == [still] and clip.to_array().shape == (12, 96, 96, 4) and clip.to_pil().n_frames == 12
     assert np.array_equal(clip.indices[5], clip.frames[5].indices)
+
+
+def test_an_image_is_built_from_edited_indices_and_counts_them_anew():
+    result = colorquant.quantize(photo(), 4)
+    before = result.palette.shares.copy()
+    edited = colorquant.IndexedImage(np.where(result.indices == 3, 0, result.indices.astype(int)).T, result.palette)
+    assert np.array_equal(by_pillow(edited.encode())[..., :3], result.palette.colors[edited.indices])
+    assert edited.palette.shares == pytest.approx([before[0] + before[3], *before[1:3], 0])
+    assert np.array_equal(result.palette.shares, before)
+    assert colorquant.IndexedImage([[0, 1]], "red blue").to_array().tolist() == [[[255, 0, 0], [0, 0, 255]]]
+
+
+@pytest.mark.parametrize(
+    "indices", [[[0, 2]], [[0, 256]], [[-1, 0]], [[0.5]], [[0], [0, 1]], [], [[[0]]], None], ids=str
+)
+def test_indices_that_are_none_of_the_palettes_are_refused(indices):
+    with pytest.raises(ColorquantError, match="indices"):
+        colorquant.IndexedImage(indices, "red blue")
+
+
+def test_the_class_of_every_result_is_exported():
+    palette, run = colorquant.extract_palette(photo()), colorquant.kmeans([1, 2], 2)
+    results = [
+        palette,
+        palette.dominant,
+        colorquant.Palette("red").dominant,
+        run,
+        run.steps[0],
+        colorquant.elbow(photo()),
+    ]
+    assert all(getattr(colorquant, type(result).__name__) is type(result) for result in results)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colorquant import ColorquantError, Palette
+from colorquant import ColorquantError, Palette, quantize
 from colorquant.palette import files
 
 SEA = ["#ff0000", "#0080ab"]
@@ -105,6 +105,15 @@ def test_only_paint_net_puts_alpha_first():
         ("300,0,0\n0,128,171", "line 1"),
         ("ff00zz\n0080ab", "line 1"),
         ("red\n#0080ab", "line 1"),
+        ("Sky,skyblue\nSea,#0080ab", "line 1"),
+        ("Black,\nSea,#0080ab", "line 1"),
+        ("#fed cream\n#0080ab sea", "line 1: this may be a color or a comment"),
+        ("#ff0000\n#bad idea", "line 2: this may be a color or a comment"),
+        ("#ffffzz white\n#0080ab sea", "line 1"),
+        ("#ff0000\n#N/A\n#0080ab", "line 2"),
+        ("100234,#ff0000\n100235,#0080zz", "line 2"),
+        ("name,bgr\nRed,0000ff", "line 1: the header"),
+        ("Name R G B\nGray 50 128 128 128", "line 2: this could be"),
         ("#f00 red\n#bad green", "line 2: this may be a color or a comment"),
         ("light,dark\n#ff0000,#800000", "line 2"),
         ("1,2,3\n" * 5000, "4,096"),
@@ -128,6 +137,33 @@ def test_any_sheet_with_a_header_reads_back(rows, separator, columns, quoting):
     writer.writeheader()
     writer.writerows(dict(zip(["name", "R", "G", "B"], row, strict=True)) for row in rows)
     assert read(text.getvalue()).colors.tolist() == [list(row[1:]) for row in rows]
+
+
+@given(
+    st.sampled_from(["Sky", "Deep sky", "7", "#P1"]),
+    st.sampled_from(["", "n/a", "bluish", "skyblue", "#12345", "ff00zz", "?", "#REF!", "0"]),
+    st.integers(0, 2),
+    st.sampled_from(",;\t"),
+    st.booleans(),
+)
+def test_a_row_without_a_color_is_refused_or_named_in_a_warning(name, cell, place, separator, has_header):
+    rows = [["Red", "#ff0000"], ["Sea", "#0080ab"]]
+    rows.insert(place, [name, cell])
+    text = "\n".join(map(separator.join, [["name", "hex"]] * has_header + rows))
+    try:
+        (remark,) = files.decode(text.encode(), ".csv").warnings
+    except ColorquantError as error:
+        remark = str(error)
+    assert remark.startswith(f"line {place + 1 + has_header}:")
+
+
+@pytest.mark.parametrize("title", ["My beads", "My beads,", "Farbe,Wert"])
+def test_a_title_without_a_known_header_is_reported_with_the_result(here, title):
+    (here / "p.csv").write_text(f"sep=,\n{title}\nRed,#ff0000\nSea,#0080ab")
+    result = quantize([(255, 0, 0)], palette="p.csv")
+    assert result.palette.hex == SEA and result.warnings == (
+        f"p.csv: line 2: no color, so taken for a title: {title!r}",
+    )
 
 
 def test_a_name_does_not_become_a_formula():

@@ -7,13 +7,10 @@ from colorquant.cluster import engine, protect
 from colorquant.cluster.engine import Clusters
 from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
-from colorquant.color.grid import on_grid
-from colorquant.color.nearest import NearestColorMap
+from colorquant.color.nearest import NearestColorMap, on_grid
 from colorquant.color.spaces import PERCEPTUAL
 from colorquant.errors import ColorquantError
 
-# A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
-_FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
 # With a color for every few hundred pixels, as in an icon, the start is nearly the end: a few passes do.
 _ROOMY_PIXELS, _ROOMY_COLORS, _ROOMY_PASSES = 300, 64, 4
 _FEWEST_FOR_RESCUES, _FEWEST_FOR_THINGS, _MOST_FOR_HUES = 4, 12, 64
@@ -77,8 +74,7 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
     protecting = settings.perceptual and settings.method == "kmeans"
     roomy = protecting and budget.shortcuts and count > _ROOMY_COLORS and histogram.counts.sum() < _ROOMY_PIXELS * count
     flats = np.flatnonzero(histogram.flat) if protecting else np.zeros(0, int)
-    if len(flats):
-        histogram = _favoring(histogram, flats)
+    histogram = histogram.favoring_flats() if protecting else histogram
     bins = histogram.binned(budget.points_for(count))
     if len(bins) < 4 * count:
         bins = histogram
@@ -133,13 +129,6 @@ def _with_rescues(clusters: Clusters, counts: Doubles, settings: FitSettings) ->
 def _rescue_accents(clusters: Clusters, counts: Doubles) -> None:
     if protect.rescue_accents(clusters, counts):
         _polish(clusters)
-
-
-def _favoring(histogram: Histogram, flats: Array) -> Histogram:
-    amounts = histogram.amounts.copy()
-    is_panel = histogram.weights[flats] >= _PANEL_SHARE * histogram.weights.sum()
-    amounts[flats, 1] *= np.where(is_panel, _PANEL_WEIGHT, _FLAT_WEIGHT)
-    return Histogram(histogram.colors, amounts)
 
 
 def _polish(clusters: Clusters) -> None:

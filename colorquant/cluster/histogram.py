@@ -5,7 +5,7 @@ color cube is kept, starting with the first, so that a small distinct color is n
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,8 @@ _FLAT_SHARE = 1 / 4096
 _SPIKE_LEVELS, _SPIKE_RATIO, _MOST_FLATS = 2, 4, 256
 _LEAST_FLAT_ALPHA = 16  # the last steps of a shadow are wide, but not meant as areas
 _GRAPHIC_SHARE = 0.2
+# A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
+_FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
 # Ever coarser bins: blue loses a bit first, then red, then green and alpha.
 _BIN_MASKS = [
     int.from_bytes([255 << (step + lead) // 3 & 255 for lead in (1, 0, 2, 0)], "little") for step in range(25)
@@ -35,6 +37,7 @@ class Histogram:
     amounts: Doubles  # for each color: its pixels, the same weighted by how visible errors are, those on slopes
     transparent: float = 0  # pixels with alpha 0
     exact: bool = True  # whether `colors` has every color of the image
+    _binned: "dict[int, Histogram]" = field(default_factory=dict, init=False)
 
     @property
     def counts(self) -> Doubles:
@@ -76,6 +79,16 @@ class Histogram:
         plain = self.counts[self.flat].sum() + self.transparent
         return bool(plain >= _GRAPHIC_SHARE * (self.counts.sum() + self.transparent))
 
+    def favoring_flats(self) -> "Histogram":
+        return self._favored if self.flat.any() else self
+
+    @cached_property
+    def _favored(self) -> "Histogram":
+        amounts, flats = self.amounts.copy(), np.flatnonzero(self.flat)
+        is_panel = self.weights[flats] >= _PANEL_SHARE * self.weights.sum()
+        amounts[flats, 1] *= np.where(is_panel, _PANEL_WEIGHT, _FLAT_WEIGHT)
+        return Histogram(self.colors, amounts)
+
     def only(self, kept: Flags) -> "Histogram":
         return Histogram(self.colors[kept], self.amounts[kept], self.transparent, exact=False)
 
@@ -87,9 +100,11 @@ class Histogram:
         """At most `limit` means of bins, as fine as that allows."""
         if len(self) <= limit:
             return self
-        # A step at most halves the count, so the first few cannot be enough.
-        skipped = (len(self) // limit).bit_length()
-        return next(merged for mask in _BIN_MASKS[skipped:] if (merged := self._merged(mask, limit)))
+        if limit not in self._binned:
+            # A step at most halves the count, so the first few cannot be enough.
+            masks = _BIN_MASKS[(len(self) // limit).bit_length() :]
+            self._binned[limit] = next(merged for mask in masks if (merged := self._merged(mask, limit)))
+        return self._binned[limit]
 
     def drawn(self, size: int, seed: int) -> "Histogram":
         """A uniform random sample of `size` pixels."""

@@ -4,7 +4,7 @@ import colorsys
 import math
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -57,6 +57,7 @@ def luminance(color: Color) -> float:
     return _mixed((0.2126, 0.7152, 0.0722), [_light()[level] for level in color])
 
 
+@lru_cache(maxsize=512)  # a swatch needs it for its name too
 def to_oklch(color: Color) -> Oklch:
     light = [_light()[level] for level in color]
     cones = [math.cbrt(_mixed(row, light)) for row in OKLAB_CONES.tolist()]

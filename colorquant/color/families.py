@@ -14,6 +14,8 @@ _BLACK, _WHITE = 0.253, 0.955
 # Under these chromas a color of mid lightness is gray. They are set by eye on the colors of photos, where a dull warm
 # color is still a brown: the survey's grays are mostly tinted ones, such as "brownish grey". The last holds everywhere.
 _WARM_CHROMA, _COOL_CHROMA, _LEAST_CHROMA = 0.03, 0.035, 0.015
+_BLACK_CHROMA = 0.04  # under this, a color as dark as black shows no hue
+_LIME_HUE = 112  # from which a dull yellow is green
 _PALE = 0.82  # the lightness from which a dull orange is no brown
 
 
@@ -44,14 +46,18 @@ def family_of(oklch: Oklch, borders: Borders = Borders()) -> Family:  # noqa: B0
     cool = borders.green_hue <= hue < borders.rose_hue
     # Pale and dark colors cannot have much chroma, and show their hue with less.
     room = 2 * math.sqrt(max(lightness * (1 - lightness), 0))
+    if lightness < _BLACK and chroma < _BLACK_CHROMA:
+        return "black"
     if chroma < max(_LEAST_CHROMA, room * (_COOL_CHROMA if cool else _WARM_CHROMA)):
-        return "black" if lightness < _BLACK else "white" if lightness >= _WHITE else "gray"
+        return "white" if lightness >= _WHITE else "gray"
     if cool:
         return "green" if hue < borders.blue_hue else "blue" if hue < borders.purple_hue else "purple"
     if (hue - borders.rose_hue) % 360 < borders.red_hue - borders.rose_hue:
         return "pink" if lightness >= borders.rose_lightness else "purple"
     if not borders.orange_hue <= hue < borders.green_hue:
         return "pink" if lightness >= borders.pink_lightness else "red" if chroma >= borders.red_chroma else "brown"
+    if hue >= _LIME_HUE and chroma < borders.orange_chroma:
+        return "green"
     if hue >= borders.yellow_hue:
         return "yellow" if lightness >= borders.yellow_lightness else "green" if hue >= borders.olive_hue else "brown"
     vivid = lightness >= borders.orange_lightness and chroma >= borders.orange_chroma

@@ -1,11 +1,14 @@
-"""Find the nearest palette entry for any color."""
+"""Find the nearest palette entry, or the nearest color of a grid, for any color."""
+
+from itertools import product
 
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Bytes, Floats, PackedRGBA, alphas
+from colorquant.arrays import Bytes, Floats, PackedRGBA, alphas, packed, unpacked
 from colorquant.color.spaces import Space
 from colorquant.kernels import lloyd, nearest
+from colorquant.values import Bits
 
 _BAND_PIXELS = 1 << 19  # each band remembers its own colors
 _DISTANCE_CODES = {"manhattan": 1, "cosine": 2}
@@ -56,3 +59,18 @@ class NearestColorMap:
 def _directions(points: Floats) -> Floats:
     lengths = np.sqrt((points[:, :3] ** 2).sum(axis=1, keepdims=True))
     return np.hstack([points[:, :3] / np.where(lengths > 1e-4, lengths, np.float32(1e9)), points[:, 3:]])
+
+
+def on_grid(colors: PackedRGBA, bits: Bits | None, space: Space) -> PackedRGBA:
+    """The nearest colors with so many `bits`, and the same alpha. Rounding each channel alone would tint grays."""
+    if bits is None:
+        return colors
+    rgba = unpacked(colors)
+    bounds = []
+    for values, depth in zip(rgba.T, bits, strict=False):
+        levels = np.rint(np.linspace(0, 255, 2**depth)).astype(np.uint8)
+        bounds.append((levels[levels.searchsorted(values, "right") - 1], levels[levels.searchsorted(values)]))
+    corners = packed(np.stack([np.column_stack([*corner, rgba[:, 3]]) for corner in product(*bounds)]))
+    offsets = space.planes(corners).reshape(4, *corners.shape) - space.planes(colors)[:, None]
+    chosen: PackedRGBA = corners[(offsets * offsets).sum(axis=0).argmin(axis=0), np.arange(len(colors))]
+    return chosen

@@ -28,7 +28,7 @@ from colorquant.settings import Settings, read_options, settings_for
 DEFAULT_COLORS = 8
 OPTION_NAMES = frozenset({"colors", *ExtractKeywords.__annotations__})
 _COUNTED_IN_FULL = 256 * 256
-_SHADES = 256
+_SHADES = 512
 
 
 class Selection(NamedTuple):
@@ -110,21 +110,20 @@ def main_colors(stats: ImageStats, settings: Settings, warnings: Iterable[str] =
         palette = ImagePalette(from_packed(histogram.colors), histogram.counts)
         palette.warnings = (*warnings, "the image is wholly transparent or masked")
         return palette
-    fit = fit_palette(stats, _for_swatches(settings))
+    fit_settings = _for_swatches(settings)
+    fit = fit_palette(stats, fit_settings)
     color_map = NearestColorMap(fit.colors, settings.fit.space, settings.fit.distance)
     counts = np.bincount(color_map(histogram.colors), histogram.counts, len(fit.colors))
     order = np.lexsort((-counts, alphas(fit.colors) > 0))
     ordered = from_packed(fit.colors[order], [fit.names[entry] for entry in order])
-    palette = ImagePalette(ordered, counts[order], None if settings.fit.given else _shades(histogram))
+    shades = None if fit_settings.given else _shades(histogram, fit_settings.budget.points_for(len(order)))
+    palette = ImagePalette(ordered, counts[order], shades)
     palette.warnings = (*warnings, *fit.warnings)
     return palette
 
 
-def _shades(histogram: Histogram) -> Shades:
-    """The flat colors as they are, and the others in bins."""
-    if len(histogram) <= _SHADES:
-        return Shades(histogram.colors, histogram.counts, np.ones(len(histogram), bool))
-    flat = histogram.flat
-    bins = (histogram.only(~flat) if flat.any() else histogram).binned(_SHADES)
-    colors, counts = np.append(bins.colors, histogram.colors[flat]), np.append(bins.counts, histogram.counts[flat])
-    return Shades(colors, counts, np.arange(len(colors)) >= len(bins))
+def _shades(histogram: Histogram, clustered: int) -> Shades:
+    """From the `clustered` bins, which the fit has made already."""
+    bins = histogram.favoring_flats().binned(clustered).binned(_SHADES)
+    exact = np.flatnonzero(histogram.flat | (len(bins) == len(histogram)))
+    return Shades(bins.colors, bins.counts.copy(), histogram.colors[exact], histogram.counts[exact])

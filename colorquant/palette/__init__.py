@@ -12,12 +12,13 @@ from colorquant.arrays import Array, Bytes, Doubles, PackedRGBA, packed, unpacke
 from colorquant.codecs.rgba import checked_samples, narrowed
 from colorquant.color.css import parse_color, split_colors, to_hex
 from colorquant.errors import ColorquantError, UsageError, naming
-from colorquant.palette import highlights
 from colorquant.palette.entry import Entry, PaletteFile
-from colorquant.palette.highlights import Shades
-from colorquant.palette.names import css_name
-from colorquant.palette.swatches import ImageSwatch, Swatch, swatch_of
 from colorquant.paths import PathLike, extension, path_text
+
+# Compressing holds palettes too, and should not wait for what describes their colors.
+if TYPE_CHECKING:
+    from colorquant.palette.highlights import Shades
+    from colorquant.palette.swatches import ImageSwatch, Swatch
 
 
 class Palette:
@@ -81,27 +82,29 @@ class Palette:
         return [to_hex(color) for color in self._rgba.tolist()]
 
     @property
-    def swatches(self) -> list[Swatch]:
+    def swatches(self) -> "list[Swatch]":
         """A named tuple for each color, with `hex`, `rgb`, `share`, `count`, `name`, `oklch`, `family` and `text`."""
-        return [swatch_of(entry) for entry in self._entries()]
+        return [_swatch(entry) for entry in self._entries()]
 
     @property
-    def dominant(self) -> Swatch:
+    def dominant(self) -> "Swatch":
         """The color that the picture has most of, counting near shades together. It need not be an entry."""
-        return swatch_of(self._dominant())
+        return _swatch(self._dominant())
 
     @property
-    def accent(self) -> Swatch | None:
+    def accent(self) -> "Swatch | None":
         """The color to build a theme on: colorful, and of a hue that the picture has much of. None if all are gray."""
-        return None if (accent := self._accent()) is None else swatch_of(accent)
+        return None if (accent := self._accent()) is None else _swatch(accent)
 
     def _dominant(self) -> Entry:
-        entries = self._entries()
-        return self._file.dominant or highlights.dominant(self._shades or Shades.of(entries), entries)
+        from colorquant.palette import highlights
+
+        return self._file.dominant or highlights.dominant(self._entries(), self._shades)
 
     def _accent(self) -> Entry | None:
-        entries = self._entries()
-        return self._file.accent or highlights.accent(self._shades or Shades.of(entries), entries)
+        from colorquant.palette import highlights
+
+        return self._file.accent or highlights.accent(self._entries(), self._shades)
 
     def _content(self) -> PaletteFile:
         return PaletteFile(self._entries(), self._dominant(), self._accent())
@@ -144,7 +147,7 @@ class ImagePalette(Palette):
 
     shares: Doubles
 
-    def __init__(self, palette: Palette, pixels: Array, shades: Shades | None = None) -> None:
+    def __init__(self, palette: Palette, pixels: Array, shades: "Shades | None" = None) -> None:
         """`pixels` is how many visible ones each color has. Estimates are rounded so that they keep their sum."""
         self._rgba, self._given_names = palette._rgba, palette.names
         self.shares = pixels / (pixels.sum() or 1)
@@ -153,6 +156,8 @@ class ImagePalette(Palette):
 
     @cached_property
     def names(self) -> list[str]:  # type: ignore[override]
+        from colorquant.palette.names import css_name
+
         colors = map(tuple, self._rgba.tolist())
         return [name or css_name(color) for name, color in zip(self._given_names, colors, strict=True)]
 
@@ -164,6 +169,12 @@ class ImagePalette(Palette):
         def dominant(self) -> ImageSwatch: ...
         @property
         def accent(self) -> ImageSwatch | None: ...
+
+
+def _swatch(entry: Entry) -> "Swatch":
+    from colorquant.palette.swatches import swatch_of
+
+    return swatch_of(entry)
 
 
 def as_palette(given: Any) -> Palette:

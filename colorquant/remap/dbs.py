@@ -12,8 +12,7 @@ import numpy as np
 
 from colorquant import threads
 from colorquant.arrays import Array, Bytes, Doubles, Flags, Floats, PackedRGBA, alphas, among, is_opaque
-from colorquant.color.grid import on_grid
-from colorquant.color.nearest import NearestColorMap
+from colorquant.color.nearest import NearestColorMap, on_grid
 from colorquant.kernels import dbs
 from colorquant.remap.importance import ImportanceMap, widened
 from colorquant.values import Bits

@@ -34,6 +34,51 @@ def kmeans(setup: Setup) -> None:
             row(label, count, times, f"{slow / quick:.0f}×", f"{low:.2f} / {high:.2f}", f"{1 - low / high:.1%}")
 
 
+def estimator(setup: Setup) -> None:
+    from sklearn.cluster import MiniBatchKMeans
+
+    header("Colors", "fit_predict ms, ours / MiniBatchKMeans", "Median speed", "Error lower by", "Lower on")
+    for count in setup.counts:
+        rows = []
+        for image in setup.images:
+            points = rgba(image)[..., :3].reshape(-1, 3) / 255
+            models = colorquant.ColorQuantizer(count), MiniBatchKMeans(count, random_state=0)
+            seconds = [race(partial(model.fit_predict, points), rounds=3)[0] for model in models]
+            errors = [np.square(points - model.cluster_centers_[model.labels_]).sum() for model in models]
+            rows.append([*seconds, errors[0] / errors[1]])
+        ours, theirs, ratios = np.transpose(rows)
+        times, speed = f"{1000 * ours.mean():.0f} / {1000 * theirs.mean():.0f}", f"{np.median(theirs / ours):.0f}×"
+        row(count, times, speed, f"{1 - ratios.mean():.1%}", f"{(ratios < 1).sum()} of {len(ratios)}")
+
+
+def points(setup: Setup) -> None:
+    """`kmeans` with one restart and `elbow`, on a photo's N×3 floats."""
+    from sklearn.cluster import KMeans
+
+    header("Image", "k", "kmeans s, ours / scikit-learn's", "Inertia", "elbow s")
+    for image in setup.images:
+        values = rgba(image)[..., :3].reshape(-1, 3) / 255
+        (curve,) = race(partial(colorquant.elbow, values), rounds=3)
+        for count in setup.counts:
+            ours, theirs = partial(colorquant.kmeans, values, count, restarts=1), KMeans(count, random_state=0)
+            seconds = [race(call, rounds=3)[0] for call in (ours, partial(theirs.fit, values))]
+            times = " / ".join(f"{each:.2f}" for each in seconds)
+            row(image.stem, count, times, f"{ours().inertia:.0f} / {theirs.inertia_:.0f}", curve)
+
+
+def mapping(setup: Setup) -> None:
+    """What a tiny picture costs with a given palette of 7 and of 8 colors, and what `min_area` adds to a whole one."""
+    header("Image", "8×8 crop, ms at 7 / 8 colors", "Megapixels", "Colors", "s, without / with min_area=20")
+    for image in setup.images:
+        pixels = rgba(image)
+        given = [["black", "white", *colorquant.extract_palette(pixels, count).hex] for count in (5, 6)]
+        crops = race(*(partial(colorquant.quantize, pixels[:8, :8], palette=each) for each in given), rounds=200)
+        for count in setup.counts:
+            wholes = race(*(partial(colorquant.quantize, pixels, count, min_area=area) for area in (None, 20)))
+            cells = f"{1000 * crops[0]:.2f} / {1000 * crops[1]:.2f}", f"{wholes[0]:.2f} / {wholes[1]:.2f}"
+            row(image.stem, cells[0], pixels[..., 0].size / 1e6, count, cells[1])
+
+
 def methods(setup: Setup) -> None:
     variants = [
         *(("method", name) for name in get_args(Method)),

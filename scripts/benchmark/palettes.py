@@ -92,6 +92,27 @@ def accent(setup: Setup) -> None:
     row("all", "", f"{sum(hits)} of {len(hits)}")
 
 
+def _moved(first: colorquant.Swatch | None, second: colorquant.Swatch | None) -> bool:
+    from skimage.color import deltaE_cie76, rgb2lab
+
+    if first is None or second is None:
+        return first is not second
+    return bool(deltaE_cie76(*rgb2lab(np.array([first.rgb, second.rgb]) / 255)) > 15)
+
+
+def steady(setup: Setup) -> None:
+    """Each photo against itself at half the size, saved as a JPEG of quality 85."""
+    moves = []
+    for image in setup.images:
+        whole, half = Image.fromarray(rgba(image)[..., :3]), io.BytesIO()
+        whole.resize((whole.width // 2, whole.height // 2), Image.Resampling.LANCZOS).save(half, "JPEG", quality=85)
+        palettes = [colorquant.extract_palette(each) for each in (image, half.getvalue())]
+        picks = [(each.swatches[0], each.dominant, each.accent) for each in palettes]
+        moves.append(list(map(_moved, *picks)))
+    header("Photos", "Largest entry moves by over 15 CIELAB units", "`dominant` does", "`accent` does")
+    row(len(moves), *np.sum(moves, axis=0))
+
+
 def on_plain_ground(cutout: Image.Image, ground: str, shadow: bool) -> bytes:
     """On a plain ground with a margin, as a JPEG of quality 85."""
     side = max(cutout.size)

@@ -15,7 +15,8 @@ _MOST_CHARACTERS = 1 << 21
 _SEPARATORS = "\t;|,"
 _MOST_ROWS, _MOST_CELLS, _LONGEST_LINE = MAX_ENTRIES + 64, 32 * MAX_ENTRIES, 1 << 16
 # After a #, a comment starts with a space or a plain word. "#fff", "#ff00zz", "#P17", "#REF!" and "#ECRU," start rows.
-_COMMENT = re.compile(r"//|#(?![a-f]{3}\b|[a-f]{4}|\S*[\d,;|\t\"!?/])", re.IGNORECASE)
+# Excel's "sep=;" is skipped too.
+_COMMENT = re.compile(r"//|sep=.$|#(?![a-f]{3}\b|[a-f]{4}|\S*[\d,;|\t\"!?/])", re.IGNORECASE)
 _COMMENTED_HEADER = re.compile(r"^#\s+((?:[a-z][\s,;]+){2,3}[a-z])\s*$", re.IGNORECASE)  # as in "# B G R"
 _SPELLED_IN_HEX = re.compile(r"#(ace|add|bad|bed|bee|cab|dab|dad|def|fab|fad|fed|fee) +\w", re.IGNORECASE)
 _TRAILING_COMMENT = re.compile(r"\s(?:;|//|#\s)")

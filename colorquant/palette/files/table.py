@@ -25,7 +25,7 @@ _EXPECTED = "expected a color as #rrggbb, or as R, G and B from 0 to 255"
 _ADD_HEADER = "add a header that names the column hex, or the columns R, G and B"
 _MOST_TITLES = 16
 # Starts with a letter, and is not one short word that might be a color with a slip in it.
-_TITLE = re.compile(r"(?!\w{0,8}\d\w{0,8}$|[a-f]{4}\w{0,4}$|(rgb|hsl)a?\()[^\W\d].*", re.IGNORECASE)
+_TITLE = re.compile(r"(?!\w{0,8}\d\w{0,8}$|[a-f]{4}\w{2,4}$|(rgb|hsl)a?\()[^\W\d].*", re.IGNORECASE)
 _MEASURES = ("share", "count", "oklch", "family", "text")
 
 
@@ -102,12 +102,14 @@ def _by_content(rows: list[Row], alpha_first: bool) -> PaletteFile | None:
 
 def _check_title(title: Row, layout: ColorColumns, body: list[Row]) -> None:
     """A title has plain words where the other rows have their color, or ends before that."""
-    cells = [title.cells[column] for column in layout.columns if column < len(title.cells)]
+    # A spreadsheet pads a title with empty cells. One word before them is more likely a name that lacks its color.
+    own = title.cells[:1] if " " in title.cell(0) and not any(title.cells[1:]) else title.cells
+    cells = [own[column] for column in layout.columns if column < len(own)]
     if not all(_TITLE.fullmatch(cell) and cell.lower() not in named_colors() for cell in cells):
         raise title.refusal(f"{_EXPECTED}; if this is a title, put # and a space before it")
     # Any three numbers could be H, S and L, and six digits an article's number.
     only_digits = not re.search(r"[#a-z]", "".join(cell for row in body for cell in layout.cells(row)), re.IGNORECASE)
-    if len(title.cells) == len(body[0].cells) and (only_digits or "bgr" in "".join(cells).lower()):
+    if len(own) >= len(body[0].cells) and (only_digits or "bgr" in "".join(cells).lower()):
         raise title.refusal("the header names no column hex, nor the columns R, G and B")
 
 
