@@ -91,7 +91,7 @@ def test_the_python_examples_pass_strict_mypy_and_a_misspelled_keyword_does_not(
         (tmp_path / f"{name.replace('-', '_')}.py").write_text(code, "utf-8")
     with chdir(ROOT):
         report = mypy.run(["--cache-dir", str(tmp_path / "cache"), *map(str, tmp_path.glob("*.py"))])[0]
-    errors = re.findall(r"(\w+)\.py:(\d+): error", report)
+    errors = sorted(set(re.findall(r"(\w+)\.py:(\d+): error", report)))  # an overloaded function gives two a line
     assert len(examples) > 5 and errors == [("slips", str(line + 2)) for line in range(len(slips))], report
 
 

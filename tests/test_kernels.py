@@ -138,7 +138,9 @@ def valid_calls():
         dct.pack: dict(tokens=colors(N), codes=colors(1024), lengths=octets(1024, below=33), out=octets(4 * N + 4)),
         regions.flood: dict(passable=octets(H, W), reached=octets(H, W, below=2), stack=np.zeros(N, np.int32)),
         regions.merge_small: dict(indices=octets(H, W), ranks=octets(K, K), least=5),
-        regions.mend_edges: dict(pixels=colors(H, W), colors=colors(K), on_line=8, off_line=48, indices=octets(H, W)),
+        regions.mend_edges: dict(
+            pixels=colors(H, W), colors=colors(K), indices=octets(H, W), on_line=8, off_line=48, robbed=octets(K)
+        ),
         points.reassign: dict(planes=np.ones((3, K)), drifts=np.ones(K), margins=np.zeros(N), **in_space),
         points.add_up: dict(weights=np.ones(N), sums=np.zeros((K, 4)), **in_space),
         importance.weigh: dict(pixels=colors(H, W), masking=0.1, scratch=floats(7, W + 4), out=octets(H, W)),

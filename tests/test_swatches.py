@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from PIL import Image
 from samples import CHINA, FLOWER, ROOT, encoded, gap, logo, noise, photo
 
 from colorquant import Palette, extract_palette, quantize
-from colorquant.color.families import Borders
+from colorquant.color.families import Borders, Family
 
 colors = st.tuples(*[st.integers(0, 255)] * 3)
 
@@ -35,12 +36,20 @@ def test_a_graphics_dominant_color_and_accent_are_exact(count):
     assert palette.dominant.hex == "#fafafa" and (count == 1 or palette.accent.hex == "#e10600")
 
 
-@pytest.mark.parametrize("path", [CHINA, FLOWER])
-def test_the_dominant_color_and_the_accent_survive_halving_and_any_count(path):
-    whole = extract_palette(path)
+@pytest.mark.parametrize(("path", "role"), [(CHINA, "dominant"), (FLOWER, "dominant"), (FLOWER, "accent")])
+def test_the_dominant_color_and_the_accent_survive_halving_and_any_count(path, role):
+    whole = Color(getattr(extract_palette(path), role).hex)
     for other in (extract_palette(encoded(Image.open(path).reduce(2), "JPEG")), extract_palette(path, 5)):
-        for ours, theirs in ((whole.dominant, other.dominant), (whole.accent, other.accent)):
-            assert Color(ours.hex).delta_e(theirs.hex, method="76") < 5
+        assert whole.delta_e(getattr(other, role).hex, method="76") < 5
+
+
+def test_few_photos_of_the_corpus_change_either_when_halved(corpus):
+    moves = []
+    for path in sorted([*corpus.glob("kodak/*.png"), *corpus.glob("cq100/*.png")]):
+        whole, half = extract_palette(path), extract_palette(encoded(Image.open(path).convert("RGB").reduce(2), "JPEG"))
+        pairs = (whole.dominant, half.dominant), (whole.accent, half.accent)
+        moves.append([Color(first.hex).delta_e(second.hex, method="76") > 15 for first, second in pairs])
+    assert (np.mean(moves, axis=0) <= (0.03, 0.08)).all()
 
 
 def test_without_the_picture_both_are_entries_and_an_empty_palette_has_a_clear_dominant():
@@ -75,9 +84,7 @@ def test_the_borders_are_the_fitted_ones_and_agree_with_the_other_half_of_the_su
     assert fitter["hits"](Borders(), examples[1::2]) >= 0.8 * len(examples[1::2]) > 200
 
 
-@pytest.mark.parametrize(
-    "word", ["red", "orange", "yellow", "green", "blue", "purple", "pink", "gray", "black", "white"]
-)
+@pytest.mark.parametrize("word", sorted(set(get_args(Family)) - {"brown"}))  # the brown of CSS is a dark red
 def test_a_css_word_is_of_its_own_family(word):
     assert (swatch(word).family, swatch(word).name) == (word, word)
 

@@ -4,6 +4,7 @@ import cython
 from cython import Py_ssize_t, address, cast, uchar, uint, ushort
 from cython.cimports.colorquant.kernels.checks import has_pixels, has_shape, indices_below, require, same_shape
 from cython.cimports.colorquant.kernels.shared import MAX_COLORS, OPAQUE
+from cython.cimports.libc.string import memcmp
 
 
 def flood(passable: cython.const[uchar][:, ::1], reached: uchar[:, ::1], stack: cython.int[::1]):
@@ -73,7 +74,6 @@ def _unite(regions: Regions, first: cython.int, second: cython.int) -> cython.in
 
 
 @cython.cfunc
-@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
 def _join_best_neighbor(
@@ -178,41 +178,69 @@ def _gap_to_blends(color: uint, start: uint, end: uint) -> cython.double:
     return _dot(start, color, color) - (along * along / length if along > 0 else 0)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _end_of_blend(
+    pixel: uint, given: uint, start: uint, colors: cython.const[uint][::1], on_line: cython.int, off_line: cython.int
+) -> cython.int:
+    """The nearest entry that blends with `start` to `pixel`, but to nothing like `given`; or -1."""
+    found: cython.int = -1
+    shortest: cython.int = 1 << 30
+    for entry in range(colors.shape[0]):
+        end = colors[entry]
+        if (
+            end >> 24 == OPAQUE
+            and _dot(start, end, end) < shortest
+            and _gap_to_blends(pixel, start, end) <= on_line * on_line
+            and _gap_to_blends(given, start, end) > off_line * off_line
+        ):
+            found, shortest = entry, _dot(start, end, end)
+    return found
+
+
 def mend_edges(
     pixels: cython.const[uint][:, ::1],
     colors: cython.const[uint][::1],
+    indices: uchar[:, ::1],
     on_line: cython.int,
     off_line: cython.int,
-    indices: uchar[:, ::1],
+    robbed: uchar[::1],
 ):
     """Where a pixel is a blend of two entries but has a third one in the H×W `indices`, give it the nearer of the two.
 
     One of the two must be the exact color of a pixel up to two steps away. A blend is within `on_line` levels of the
-    line between them, and a third entry over `off_line` from it. All of them are opaque. Checks the shapes and indices.
+    line between them, and a third entry over `off_line` from it. All are opaque. Sets `robbed` for each third entry.
+    Checks the shapes, and that indices < K ≤ 256.
     """
     require(has_pixels(pixels.shape) and same_shape(indices.shape, pixels.shape), "pixels and indices must be H x W")
     require(colors.shape[0] <= MAX_COLORS and indices_below(indices, colors.shape[0]), "indices must be under K <= 256")
+    require(robbed.shape[0] == colors.shape[0], "robbed must have a place for each color")
+    height, width = pixels.shape[0], pixels.shape[1]
+    least_gap: cython.int = (off_line - on_line) * (off_line - on_line)
+    x: Py_ssize_t
     with cython.nogil:
-        for y in range(pixels.shape[0]):
-            for x in range(pixels.shape[1]):
-                pixel, given = pixels[y, x], colors[indices[y, x]]
-                if pixel == given or pixel >> 24 != OPAQUE or 4 * _dot(pixel, given, given) < off_line * off_line:
+        for y in range(height):
+            line, x = address(pixels[y, 0]), -1
+            above, below = address(pixels[max(y - 1, 0), 0]), address(pixels[min(y + 1, height - 1), 0])
+            while x + 1 < width:
+                x += 1
+                pixel, own = line[x], indices[y, x]
+                given = colors[own]
+                if pixel == given or pixel >> 24 != OPAQUE or _dot(pixel, given, given) <= least_gap:
+                    while x + 8 < width and memcmp(line + x, line + x + 1, 32) == 0:  # a run of this color
+                        x += 8
                     continue
+                if line[max(x - 1, 0)] == pixel == line[min(x + 1, width - 1)] and above[x] == pixel == below[x]:
+                    continue  # inside an area
                 shortest: cython.int = 1 << 30
                 tried: uint = given
-                for row in range(max(y - 2, 0), min(y + 3, pixels.shape[0])):
-                    for column in range(max(x - 2, 0), min(x + 3, pixels.shape[1])):
+                for row in range(max(y - 2, 0), min(y + 3, height)):
+                    for column in range(max(x - 2, 0), min(x + 3, width)):
                         entry, start = indices[row, column], pixels[row, column]
-                        if start != colors[entry] or start == tried or start >> 24 != OPAQUE:
+                        if start != colors[entry] or start == tried or start == given or start >> 24 != OPAQUE:
                             continue
-                        tried = start
-                        for other in range(colors.shape[0]):
-                            end = colors[other]
-                            if (
-                                end >> 24 == OPAQUE
-                                and _dot(start, end, end) < shortest
-                                and _gap_to_blends(pixel, start, end) <= on_line * on_line
-                                and _gap_to_blends(given, start, end) > off_line * off_line
-                            ):
-                                shortest = _dot(start, end, end)
-                                indices[y, x] = other if 2 * _dot(start, pixel, end) > shortest else entry
+                        tried, other = start, _end_of_blend(pixel, given, start, colors, on_line, off_line)
+                        if other >= 0 and _dot(start, colors[other], colors[other]) < shortest:
+                            shortest, robbed[own] = _dot(start, colors[other], colors[other]), 1
+                            indices[y, x] = other if 2 * _dot(start, pixel, colors[other]) > shortest else entry

@@ -70,7 +70,8 @@ class Palette:
         """The content of a file with this extension, such as "gpl" or ".gpl"."""
         from colorquant.palette import files
 
-        return files.encode(self._content(), "." + str(extension).lower().removeprefix("."))
+        extension = "." + str(extension).lower().removeprefix(".")
+        return files.encode(self._content() if extension == ".json" else PaletteFile(self._entries()), extension)
 
     @property
     def colors(self) -> Bytes:

@@ -34,6 +34,7 @@ class Shades(NamedTuple):
         """Without shares, all visible entries count alike."""
         colors = packed(np.array([entry.color for entry in entries], np.uint8).reshape(-1, 4))
         counts = np.array([(1 if entry.share is None else entry.share) * entry.color[3] for entry in entries], float)
+        counts[~(np.isfinite(counts) & (counts > 0))] = 0
         return cls(colors, counts, colors, counts)
 
 

@@ -1,14 +1,16 @@
 """Undithered mapping that looks at a pixel's neighbors: at antialiased edges, and at regions that are too small."""
 
+import math
+
 import numpy as np
 
-from colorquant.arrays import OPAQUE, Bytes, PackedRGBA, alphas
+from colorquant.arrays import OPAQUE, Bytes, PackedRGBA, alphas, unpacked
 from colorquant.color.indices import count_indices
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import regions
 
-# In a graphic, this share of the pixels has exactly the color of its entry. It is judged on every so many rows.
-_EXACT_SHARE, _SAMPLE_ROWS = 0.2, 32
+# In a graphic, this share of the pixels has exactly the color of its entry. It is judged on a sample of rows.
+_EXACT_SHARE, _SAMPLE_ROWS, _LEAST_STEP = 0.2, 16, 3
 # In 8-bit levels from the line between two colors: a blend of them lies within the first, a third hue past the second.
 _ON_LINE, _OFF_LINE = 8, 48
 _NEVER = 255  # as a rank
@@ -19,15 +21,20 @@ def with_clean_edges(pixels: PackedRGBA, color_map: NearestColorMap) -> Bytes:
 
     The gray around black letters on white is nearer to red than to either.
     """
-    nearest = color_map(pixels)
-    rows = np.s_[:: 1 + len(pixels) // _SAMPLE_ROWS]
-    if np.mean(color_map.colors.take(nearest[rows]) == pixels[rows]) < _EXACT_SHARE:
-        return nearest
-    indices = nearest.copy()
-    regions.mend_edges(np.ascontiguousarray(pixels), color_map.colors, _ON_LINE, _OFF_LINE, indices)
-    # An entry that only edges have was fitted to them, and every fitted entry must be used.
-    emptied = (count_indices(nearest) > 0) & (count_indices(indices) == 0)
-    return np.where(emptied[nearest], nearest, indices) if emptied.any() else indices
+    indices = color_map(pixels)
+    rows = np.s_[:: max(_LEAST_STEP, len(pixels) // _SAMPLE_ROWS)]
+    if np.count_nonzero(color_map.colors.take(indices[rows]) == pixels[rows]) < _EXACT_SHARE * pixels[rows].size:
+        return indices
+    robbed = np.zeros(len(color_map.colors), np.uint8)
+    regions.mend_edges(np.ascontiguousarray(pixels), color_map.colors, indices, _ON_LINE, _OFF_LINE, robbed)
+    emptied = np.flatnonzero(robbed & (count_indices(indices)[: len(robbed)] == 0)) if robbed.any() else []
+    nearest = color_map(pixels) if len(emptied) else indices
+    for entry in emptied:
+        # An entry at the mean of its edge pixels was fitted to them, and every fitted entry must be used.
+        own = nearest == entry
+        if math.dist(unpacked(pixels[own]).mean(axis=0), unpacked(color_map.colors)[entry]) < _OFF_LINE - _ON_LINE:
+            indices[own] = entry
+    return indices
 
 
 def without_small_regions(indices: Bytes, color_map: NearestColorMap, min_area: int) -> Bytes:
