@@ -238,7 +238,7 @@ def mend_edges(
                 for row in range(max(y - 2, 0), min(y + 3, height)):
                     for column in range(max(x - 2, 0), min(x + 3, width)):
                         entry, start = indices[row, column], pixels[row, column]
-                        if start != colors[entry] or start == tried or start == given or start >> 24 != OPAQUE:
+                        if start != colors[entry] or start in (tried, given) or start >> 24 != OPAQUE:
                             continue
                         tried, other = start, _end_of_blend(pixel, given, start, colors, on_line, off_line)
                         if other >= 0 and _dot(start, colors[other], colors[other]) < shortest:

@@ -27,7 +27,9 @@ def with_clean_edges(pixels: PackedRGBA, color_map: NearestColorMap) -> Bytes:
         return indices
     robbed = np.zeros(len(color_map.colors), np.uint8)
     regions.mend_edges(np.ascontiguousarray(pixels), color_map.colors, indices, _ON_LINE, _OFF_LINE, robbed)
-    emptied = np.flatnonzero(robbed & (count_indices(indices)[: len(robbed)] == 0)) if robbed.any() else []
+    if not robbed.any():
+        return indices
+    emptied = np.flatnonzero(robbed & (count_indices(indices)[: len(robbed)] == 0))
     nearest = color_map(pixels) if len(emptied) else indices
     for entry in emptied:
         # An entry at the mean of its edge pixels was fitted to them, and every fitted entry must be used.
