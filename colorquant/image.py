@@ -16,7 +16,6 @@ from colorquant.codecs.frames import DeltaFrames, EncodeSettings, IndexedFrames,
 from colorquant.codecs.source import Clip, Picture
 from colorquant.color.indices import count_indices, expanded
 from colorquant.errors import ColorquantError, naming
-from colorquant.keywords import Colors
 from colorquant.options import MAX_COLORS, FormatName
 from colorquant.palette import ImagePalette, Palette, as_palette, to_packed
 from colorquant.paths import PathLike, path_text
@@ -25,6 +24,8 @@ from colorquant.values import checked, one_of
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from PIL.Image import Image
+
+    from colorquant.keywords import Colors
 
 
 class WriteSettings(NamedTuple):
@@ -91,7 +92,7 @@ class _Indexed(ABC):
 class IndexedImage(_Indexed):
     """A still picture. It is also an animation of one frame, so that code can treat the two alike."""
 
-    def __init__(self, indices: "ArrayLike", palette: Colors, _writing: WriteSettings | None = None) -> None:
+    def __init__(self, indices: "ArrayLike", palette: "Colors", _writing: WriteSettings | None = None) -> None:
         """`indices` is H×W or N whole numbers, and is copied. `palette` is anything that `quantize` takes as one."""
         entries = as_palette(palette)
         # The pipeline's own indices need neither a check nor a copy.
