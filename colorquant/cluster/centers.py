@@ -7,15 +7,14 @@ from colorquant.cluster import engine, protect
 from colorquant.cluster.engine import Clusters
 from colorquant.cluster.histogram import Histogram
 from colorquant.cluster.settings import FitSettings
-from colorquant.color.nearest import NearestColorMap
+from colorquant.color.nearest import NearestColorMap, on_grid
 from colorquant.color.spaces import PERCEPTUAL
 from colorquant.errors import ColorquantError
 
-# A wrong color shows more over a flat area than its size says, and most of all where two panels merge.
-_FLAT_WEIGHT, _PANEL_WEIGHT, _PANEL_SHARE = 2, 32, 0.02
 # With a color for every few hundred pixels, as in an icon, the start is nearly the end: a few passes do.
 _ROOMY_PIXELS, _ROOMY_COLORS, _ROOMY_PASSES = 300, 64, 4
 _FEWEST_FOR_RESCUES, _FEWEST_FOR_THINGS, _MOST_FOR_HUES = 4, 12, 64
+_MOST_FOR_RELOCATING = 12
 _LEAST_LOST = 2e-4  # of all the weight
 _POLISH_PASSES, _POLISH_TOLERANCE = 12, 2e-3
 
@@ -35,6 +34,9 @@ def cluster_colors(
     room = count - len(fixed)
     unserved = histogram.only(~among(histogram.colors, locked)) if len(locked) else histogram
     if len(unserved) <= room or not room:
+        if settings.bits:
+            colors = np.append(fixed, on_grid(unserved.colors[:room], settings.bits, settings.space))
+            return _all_used(colors, np.arange(len(colors)) < len(fixed), len(locked), count, histogram, settings)
         colors = np.concatenate([fixed, unserved.colors[:room]])
         order = in_file_order(colors, len(locked))
         return NearestColorMap(colors[order], settings.space, settings.distance), order < len(fixed)
@@ -48,7 +50,7 @@ def cluster_colors(
 
         centers = methods.find_centers(sample, room, anchors, settings)
         pinned = np.zeros(len(centers), bool)
-    colors = np.concatenate([fixed, settings.space.colors(centers)])
+    colors = np.concatenate([fixed, on_grid(settings.space.colors(centers), settings.bits, settings.space)])
     if colors.max() < OPAQUE <= histogram.colors.max():
         colors[len(fixed) + alphas(colors[len(fixed) :]).argmax()] |= OPAQUE
     pinned = np.concatenate([np.ones(len(fixed), bool), pinned])
@@ -72,8 +74,7 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
     protecting = settings.perceptual and settings.method == "kmeans"
     roomy = protecting and budget.shortcuts and count > _ROOMY_COLORS and histogram.counts.sum() < _ROOMY_PIXELS * count
     flats = np.flatnonzero(histogram.flat) if protecting else np.zeros(0, int)
-    if len(flats):
-        histogram = _favoring(histogram, flats)
+    histogram = histogram.favoring_flats() if protecting else histogram
     bins = histogram.binned(budget.points_for(count))
     if len(bins) < 4 * count:
         bins = histogram
@@ -94,6 +95,8 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
     else:
         if settings.method == "kmeans":
             clusters = engine.optimize(clusters, budget.schedule)
+            if not settings.perceptual and 1 < count <= _MOST_FOR_RELOCATING and budget.schedule.swap_rounds:
+                clusters = engine.relocated(clusters, budget.schedule, 2 * budget.schedule.swap_rounds)
         if protect.pin_opaque(clusters):
             _polish(clusters)
         if protecting:
@@ -128,13 +131,6 @@ def _rescue_accents(clusters: Clusters, counts: Doubles) -> None:
         _polish(clusters)
 
 
-def _favoring(histogram: Histogram, flats: Array) -> Histogram:
-    amounts = histogram.amounts.copy()
-    is_panel = histogram.weights[flats] >= _PANEL_SHARE * histogram.weights.sum()
-    amounts[flats, 1] *= np.where(is_panel, _PANEL_WEIGHT, _FLAT_WEIGHT)
-    return Histogram(histogram.colors, amounts)
-
-
 def _polish(clusters: Clusters) -> None:
     clusters.assign()
     clusters.run_lloyd(_POLISH_PASSES, _POLISH_TOLERANCE)
@@ -155,11 +151,22 @@ def _all_used(
         used[:locked] = used[colors == TRANSPARENT] = True
         if used.sum() == count or not rounds_left:
             break
-        gaps = ((settings.space.points(histogram.colors) - color_map.points[indices]) ** 2).sum(axis=1)
-        errors = gaps * histogram.weights
-        colors, pinned = colors[used], pinned[used]
-        others = np.flatnonzero(~among(histogram.colors, colors))
-        worst = others[np.argsort(-errors[others], kind="stable")[: count - len(colors)]]
-        colors = np.append(colors, histogram.colors[worst])
-        pinned = np.append(pinned, np.zeros(len(worst), bool))
+        wanted = _most_wanted(histogram, color_map.points[indices], settings)
+        added = wanted[~among(wanted, colors[used])][: count - used.sum()]
+        if used.all() and not len(added):
+            break
+        colors, pinned = np.append(colors[used], added), np.append(pinned[used], np.zeros(len(added), bool))
     return color_map, pinned
+
+
+def _most_wanted(histogram: Histogram, served: Floats, settings: FitSettings) -> PackedRGBA:
+    """The colors that could be added, by how much error each would remove. `served` is what the histogram's get now."""
+    points = settings.space.points(histogram.colors)
+    gaps = ((points - served) ** 2).sum(axis=1)
+    if settings.bits is None:
+        return histogram.colors[np.argsort(-gaps * histogram.weights, kind="stable")]
+    reachable = on_grid(histogram.colors, settings.bits, settings.space)
+    gaps -= ((points - settings.space.points(reachable)) ** 2).sum(axis=1)
+    colors, groups = np.unique(reachable, return_inverse=True)
+    gains = np.bincount(groups, gaps.clip(0) * histogram.weights)
+    return colors[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]]
