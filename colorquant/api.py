@@ -7,7 +7,6 @@ from typing import IO, TYPE_CHECKING, Any, Literal, Unpack, get_args, overload
 import numpy as np
 
 from colorquant import extraction, pipeline, threads
-from colorquant.codecs.decoding import ImageLike, file_bytes, name_of, read, read_with_file
 from colorquant.codecs.formats import FORMATS, Format
 from colorquant.codecs.source import Source, detached
 from colorquant.compression.compressor import compress_file, compress_source
@@ -15,6 +14,7 @@ from colorquant.compression.goal import goal_for
 from colorquant.compression.result import Compressed
 from colorquant.errors import naming
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized
+from colorquant.inputs import ImageLike, file_bytes, name_of, read, read_with_file
 from colorquant.keywords import (
     ColorArray,
     ColorCount,

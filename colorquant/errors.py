@@ -21,7 +21,7 @@ class Unsupported(ColorquantError):
 
 
 class Misfit(ColorquantError):
-    """The format that was asked for cannot hold the image."""
+    """The image cannot be written in the format that was asked for, as it was asked for."""
 
 
 class FormatWarning(str):

@@ -118,7 +118,7 @@ class Options(NamedTuple):
     recompress: Annotated[bool, _switch("also compress files that are spared by default")] = False
     dry_run: Annotated[bool, _switch("do the work and report it, but write nothing")] = False
     exclude: Annotated[tuple[str, ...], Definition(patterns, "GLOB", "skip the files and folders that match")] = ()
-    keep_metadata: Annotated[bool, _switch("keep EXIF, XMP and text, which can hold a location")] = False
+    keep_metadata: Annotated[bool, _switch("keep all metadata, which can hold a location")] = False
     plots: Annotated[bool, _switch("also write the color-space and comparison plots")] = False
     jobs: Annotated[int | None, _whole(1, 4096, "how many cores to use; default: all")] = None
     max_pixels: Annotated[int, _whole(1, None, f"refuse larger images; default {MAX_PIXELS}")] = MAX_PIXELS

@@ -13,7 +13,7 @@ from colorquant.codecs.encoding import soft_alpha_warning
 from colorquant.codecs.formats import PNG, Format
 from colorquant.codecs.source import Picture, Source, without_soft_alpha
 from colorquant.color.indices import expanded
-from colorquant.errors import UsageError
+from colorquant.errors import ColorquantError, UsageError
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized, WriteSettings
 from colorquant.palette import Palette, from_packed, to_packed
 from colorquant.remap.animation import steady_frames
@@ -33,6 +33,8 @@ class Reduction(NamedTuple):
 def reduce_colors(
     source: Source, settings: Settings, format: Format = PNG, shared: PaletteFit | None = None
 ) -> Reduction:
+    if settings.in_place and (lost := source.info.uncopyable(settings.keep)):
+        raise ColorquantError(f"`in_place` would lose {lost}; write to another file")
     source = prepare(source, settings, format)
     guides = nine_patch.guide_colors(source)
     fit = shared or choose_palette(measure(source, settings), _with_locked(settings, guides))
@@ -120,7 +122,7 @@ def prepare(source: Source, settings: Settings, format: Format = PNG) -> Source:
     """The source as it will be mapped: resized, and without soft alpha if the format or the palette has none."""
     source = resized(source, settings.resize)
     if not format.soft_alpha:
-        return without_soft_alpha(source, soft_alpha_warning(format, scored=settings.encode.compressed))
+        return without_soft_alpha(source, soft_alpha_warning(format, scored=settings.compressing))
     if settings.fit.given and not has_soft_alpha(to_packed(settings.fit.given)):
         return without_soft_alpha(source, "the palette has no soft transparency, so alpha was thresholded at one half")
     return source

@@ -18,13 +18,13 @@ from matplotlib.ticker import MaxNLocator
 
 from colorquant.api import quantize
 from colorquant.arrays import Array, Bytes, Doubles, PackedRGBA, packed, unpacked
-from colorquant.codecs.decoding import ImageLike, read
 from colorquant.codecs.encoding import encode_pixels
 from colorquant.codecs.formats import PNG
 from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.errors import ColorquantError, naming
 from colorquant.image import Quantized
+from colorquant.inputs import ImageLike, read
 from colorquant.palette import Palette, to_packed
 from colorquant.resize import fitted_shape, resized
 from colorquant.threads import bands

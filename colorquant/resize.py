@@ -1,10 +1,12 @@
 """Shrink a source to fit a box."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from colorquant.arrays import PackedRGBA, is_opaque, packed, without_hidden_color
+from colorquant import threads
+from colorquant.arrays import OPAQUE, Floats, PackedRGBA, is_opaque, packed, unpacked, without_hidden_color
 from colorquant.codecs.source import Source, with_frames
 from colorquant.errors import UsageError
 from colorquant.values import Bounds
@@ -24,12 +26,34 @@ def resized(source: Source, bounds: Bounds | None) -> Source:
     if bounds is None or (shape := fitted_shape(source.shape, bounds)) == source.shape:
         return source
 
+    return with_frames(replace(source, info=source.info.resampled(shape)), partial(_shrunk, shape), shape)
+
+
+def _shrunk(shape: tuple[int, int], pixels: PackedRGBA) -> PackedRGBA:
+    """With a Lanczos filter on sRGB values, as browsers do it. An exact enlargement shrinks back exactly."""
     from PIL import Image
 
-    def shrink(pixels: PackedRGBA) -> PackedRGBA:
-        # Pillow premultiplies RGBA, so hidden color leaves no dark fringe. RGBX spares an opaque picture that copy.
-        mode = "RGBX" if is_opaque(pixels) else "RGBA"
-        image = Image.frombuffer(mode, pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
-        return without_hidden_color(packed(np.asarray(image.resize(shape[::-1], Image.Resampling.LANCZOS))))
+    if (original := _before_enlarging(pixels, shape)) is not None:
+        return original
+    if is_opaque(pixels):
+        image = Image.frombuffer("RGBX", pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", "RGBX", 0, 1)
+        return packed(np.asarray(image.resize(shape[::-1], Image.Resampling.LANCZOS))) | OPAQUE
 
-    return with_frames(replace(source, info=source.info.resampled(shape)), shrink, shape)
+    # Premultiplied, and in floats: in 8 bits the overshoot of alpha is clipped and that of color is not, leaving a rim.
+    def plane(channel: int) -> Floats:
+        values = np.multiply(unpacked(pixels)[..., 3], unpacked(pixels)[..., channel] if channel < 3 else 1, dtype="f4")
+        return np.asarray(Image.fromarray(values).resize(shape[::-1], Image.Resampling.LANCZOS))
+
+    *colors, alpha = threads.each(plane, range(4))
+    levels = np.dstack([*(color / np.maximum(alpha, 0.5) for color in colors), alpha])
+    return without_hidden_color(packed(np.rint(levels).clip(0, 255).astype(np.uint8)))
+
+
+def _before_enlarging(pixels: PackedRGBA, shape: tuple[int, int]) -> PackedRGBA | None:
+    """The picture of `shape` whose pixels were repeated to make this one, if there is one."""
+    (height, width), (down, across) = shape, (side // new for side, new in zip(pixels.shape, shape, strict=True))
+    if (height * down, width * across) != pixels.shape:
+        return None
+    blocks = pixels.reshape(height, down, width, across)
+    is_repeated = all((row == row[:1, :, :1]).all() for row in blocks)
+    return blocks[:, 0, :, 0].copy() if is_repeated else None

@@ -4,12 +4,11 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from colorquant.cluster.settings import FitSettings
-from colorquant.codecs.frames import EncodeSettings
-from colorquant.codecs.lossy import Blocks
+from colorquant.codecs.frames import EncodeSettings, Marking
 from colorquant.codecs.metadata import Keep
 from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.color.spaces import PERCEPTUAL, RGB
-from colorquant.errors import ColorquantError, UsageError
+from colorquant.errors import UsageError
 from colorquant.options import DEFINITIONS, MAX_COLORS, Options, parse_options
 from colorquant.palette import Palette, as_palette
 from colorquant.presets import PRESETS, Preset
@@ -27,30 +26,27 @@ class Settings(NamedTuple):
     min_area: int | None
     recolor: Palette | None
     encode: EncodeSettings  # without the metadata, which comes from each source
-    keep_metadata: bool
+    compressing: bool
+    in_place: bool
+    keep: Keep
     preset: Preset
     jobs: int | None
 
     @property
-    def keep(self) -> Keep:
-        if not self.keep_metadata:
-            return Keep.CREDITS
-        return Keep.EVERYTHING if self.encode.in_place else Keep.METADATA
+    def keep_metadata(self) -> bool:
+        return self.keep is not Keep.CREDITS
 
     def encode_for(self, info: SourceInfo, graphic: bool = False) -> EncodeSettings:
-        if info.stranded and self.encode.in_place and not self.encode.compressed:  # compressing spares the file
-            raise ColorquantError(f"`in_place` would lose {info.stranded}; write to another file")
         return self.encode._replace(metadata=info.metadata.kept(self.keep), gray=info.gray, graphic=graphic)
 
-    def encode_as_stored(self, blocks: Blocks) -> EncodeSettings:
-        """For a file whose values are neither turned nor converted."""
-        return self.encode._replace(metadata=blocks.metadata.kept(self.keep))
+    def marking(self, lossy: bool, source_checksum: int | None = None) -> "Settings":
+        return self._replace(encode=self.encode._replace(marking=Marking(lossy, self.in_place, source_checksum)))
 
     def with_preset(self, preset: Preset) -> "Settings":
         return self._replace(
             fit=self.fit._replace(budget=preset.fit if self.fit.perceptual else preset.rgb_fit),
             dither=self.dither._replace(refinement=preset.refinement) if self.dither else None,
-            encode=self.encode._replace(effort=preset.coder),
+            encode=self.encode._replace(effort=preset.coder._replace(thorough=self.compressing)),
             preset=preset,
         )
 
@@ -81,8 +77,10 @@ def settings_for(options: Options) -> Settings:
         dither=dither if options.dither or options.compressing else None,
         min_area=options.min_area,
         recolor=options.recolor,
-        encode=EncodeSettings(compressed=options.compressing, in_place=options.in_place),
-        keep_metadata=options.keep_metadata,
+        encode=EncodeSettings(marking=Marking(options.compressing, options.in_place)),
+        compressing=options.compressing,
+        in_place=options.in_place,
+        keep=(Keep.EVERYTHING if options.in_place else Keep.METADATA) if options.keep_metadata else Keep.CREDITS,
         preset=preset,
         jobs=options.jobs,
     ).with_preset(preset)

@@ -14,8 +14,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageSequence
 
 from colorquant.arrays import unpacked
-from colorquant.codecs.decoding import read
 from colorquant.codecs.source import DecodeSettings
+from colorquant.inputs import read
 
 ROOT = Path(__file__).parent.parent
 FLOWER, CHINA = ROOT / "images" / "flower.jpg", ROOT / "images" / "china.jpg"

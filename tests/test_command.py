@@ -59,7 +59,7 @@ def test_a_terminal_gets_progress_a_hint_and_swatches(here):
     many("in", 2)
     assert "0/2" in on_terminal("in", "-c", "4")
     assert "--plots" in on_terminal("in/0/0.png", "-c", "4").splitlines()[-1]
-    assert on_terminal("palette", "in/0/0.png").count("\x1b[48;2;") == 8
+    assert on_terminal("palette", "in/0/0.png").count("\x1b[48;2;") == 10  # with the dominant and the accent
 
 
 def test_the_report_and_json(command):
@@ -77,6 +77,9 @@ def test_the_report_and_json(command):
         "bytes_out": grown,
         "score": None,
         "message": None,
+        "width": 640,
+        "height": 427,
+        "dry_run": False,
     }
     assert command("a.jpg", "-c", 4, "-q") == (0, "", "")
 

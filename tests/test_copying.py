@@ -184,3 +184,22 @@ def test_directories_that_share_their_tags_are_refused_quickly():
     pages = b"".join(page[:14] + struct.pack("<I", 8 + 18 * number) for number in range(1, 2000))
     with pytest.raises(ColorquantError, match="overlap"):
         copy(b"II*\0\x08\0\0\0" + pages)
+
+
+def test_attributes_may_share_a_local_name():
+    packet = xmp("<dc:rights>Ann</dc:rights>").replace(
+        b"<rdf:Description", b'<rdf:Description a:v="SECRET" b:v="SECRET"'
+    )
+    clean = copy(encoded(photo(), "TIFF", tiffinfo={700: packet}))
+    assert b"SECRET" not in clean and b"<dc:rights>Ann<" in clean
+
+
+def test_an_svg_keeps_its_license_and_its_text_in_any_encoding():
+    drawing = '<?xml version="1.0" encoding="Shift_JIS"?><!-- Copyright Ann --><svg content="SECRET"><text>花 ;base64,x'
+    clean = copy((drawing + "</text></svg>").encode("shift_jis"))
+    assert clean.decode() == "<!-- Copyright Ann --><svg><text>花 ;base64,x</text></svg>"
+
+
+def test_a_pnm_keeps_all_its_pictures():
+    pair = encoded(photo(), "PPM") + encoded(photo()[..., 0] > 99, "PPM")
+    assert copy(pair + b"SECRET") == pair

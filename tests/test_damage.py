@@ -32,6 +32,8 @@ DAMAGED = {
     "progressive, cut and ended": PROGRESSIVE[:-100] + END,
     "cut between scans": PROGRESSIVE[: PROGRESSIVE.rindex(b"\xff\xc4")],
     "zeros for its tail": BASELINE[:-900] + bytes(900),
+    "zeros before its end": BASELINE[:-900] + bytes(900) + END,
+    "stray bytes, and cut later": inserted(RESTARTS, b"\xff\xd0", bytes(12))[:-300] + END,
     "a lost interval": RESTARTS.replace(b"\xff\xd1", b"\xff\xd2"),
     "a misread interval": inserted(RESTARTS, b"\xff\xd1", b"\x55" * 200),
 }
@@ -40,6 +42,9 @@ ODD = {
     "stray bytes in the header": (BASELINE, inserted(BASELINE, b"\xff\xda", b"stray")),
     "stray bytes before the end": (BASELINE, inserted(BASELINE, END, bytes(12))),
     "stray bytes before a restart": (RESTARTS, inserted(RESTARTS, b"\xff\xd1", bytes(12))),
+    "padding and no end marker": (BASELINE, BASELINE[:-2] + bytes(500)),
+    "a boundary and no end marker": (BASELINE, BASELINE[:-2] + b"\r\n--boundary\r\n"),
+    "an unknown transform": (BASELINE, BASELINE[:2] + b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\5" + BASELINE[20:]),
     "a phone's scan header": (BASELINE, BASELINE.replace(b"\x11\0\x3f\0", b"\x11\0\0\0")),
     "an unknown JFIF": (BASELINE, BASELINE.replace(b"JFIF\0\1", b"JFIF\0\3")),
 }

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from colorquant.kernels import (
+    chroma,
     convert,
     dbs,
     dct,
@@ -101,6 +102,11 @@ def valid_calls():
         convert.to_colors: dict(space=rgb_space(), way_back=np.ones(273), points=floats(N, 4), out=colors(N)),
         convert.to_rgba: dict(samples=octets(H, 3 * W), channels=3, out=colors(H, W)),
         convert.look_up: dict(indices=octets(H, W), colors=colors(K), out=colors(H, W)),
+        chroma.halve: dict(pixels=colors(H, W), out=floats(H // 2, 2, W // 2)),
+        chroma.correct: dict(
+            wanted=colors(H, W), chroma=floats(H // 2 + 2, 2, W // 2 + 2), slack=1, pixels=colors(H, W)
+        ),
+        convert.index_colors: dict(pixels=colors(N), table=colors(256), count=K, out=octets(N)),
         convert.renumber: dict(indices=octets(N), numbers=octets(K)),
         convert.count_indices: dict(indices=octets(N), counts=np.zeros((4, 256), np.int64)),
         dbs.weighted_errors: dict(source=floats(H, W), share=1, levels=floats(K), out=floats(*FIELD), **mapping),
@@ -373,7 +379,7 @@ def test_more_than_256_centers_are_refused(kernel, changes):
         (png_filters.unfilter, dict(step=4)),
         (png_filters.unfilter, dict(rows=filled(5, H, 4))),
         (png_filters.filter_rows, dict(step=0)),
-        (png_filters.filter_rows, dict(kind=6)),
+        (png_filters.filter_rows, dict(kind=7)),
         (png_filters.filter_rows, dict(rows=octets(H, 2), out=octets(H, 3))),
         (png_filters.pack_bits, dict(depth=0)),
         (png_filters.pack_bits, dict(depth=3, out=octets(H, 4))),

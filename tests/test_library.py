@@ -27,7 +27,16 @@ def test_help_shows_and_explains_every_keyword(function):
 
 def test_process_takes_every_option_and_every_format_named_can_be_written():
     assert set(DEFINITIONS) - {"ignore_background"} <= set(inspect.signature(colorquant.process).parameters)
-    assert set(get_args(FormatName)) == {name for name, format in FORMATS.items() if format.writer}
+    assert set(get_args(FormatName)) == {
+        name for name, format in FORMATS.items() if format.indexed or format.compresses
+    }
+
+
+@pytest.mark.parametrize("format", FORMATS.values(), ids=FORMATS)
+def test_what_a_format_says_of_itself_its_codec_can_do(format):
+    codec = format.codec()
+    assert format.indexed == bool(codec.write_indexed) and bool(codec.marker) == (format.indexed or format.compresses)
+    assert bool(codec.lossy_coders) == bool(codec.coded_checksum) <= format.compresses
 
 
 def test_a_message_names_the_keyword_and_the_value_and_the_command_the_flag(command):

@@ -84,7 +84,7 @@ def test_the_blue_things_of_a_gray_scene_stay_blue():
 @pytest.mark.parametrize("options", [{}, {"dither": True}, {"dither_pattern": "bayer"}], ids=str)
 def test_black_white_and_each_primary_get_their_own_ink(options):
     bars = np.uint8([[(0, 0, 0), (255, 255, 255), (255, 255, 0), (255, 0, 0), (0, 0, 255), (0, 255, 0)]])
-    result = colorquant.quantize(bars.repeat(40, 0).repeat(20, 1), palette=INKS, **options)
+    result = colorquant.quantize(bars.repeat(40, 0).repeat(20, 1), palette=INKS, inks=True, **options)
     assert (result.indices == np.arange(6).repeat(20)).all()
 
 
@@ -92,13 +92,13 @@ def test_black_white_and_each_primary_get_their_own_ink(options):
 def test_black_text_takes_no_colored_ink(dither):
     page = Image.new("RGB", (300, 60), "white")
     ImageDraw.Draw(page).text((5, 5), "Kitchen 21.5, rain later", "black", font_size=22)
-    indices = colorquant.quantize(page, palette=INKS, dither=dither).indices
+    indices = colorquant.quantize(page, palette=INKS, inks=True, dither=dither).indices
     assert (indices > 1).sum() < 0.02 * (indices == 0).sum() and not indices[np.array(page)[..., 0] == 0].any()
 
 
 def test_a_picture_within_the_range_of_the_inks_keeps_its_light():
     pixels = np.full((64, 64, 3), (110, 115, 110), np.uint8)
-    result = colorquant.quantize(pixels, palette=INKS, dither=True).to_array()
+    result = colorquant.quantize(pixels, palette=INKS, inks=True, dither=True).to_array()
     assert gap(light(result).mean(axis=(0, 1)), light(pixels[0, 0])).max() < 0.01
 
 

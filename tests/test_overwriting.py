@@ -79,9 +79,10 @@ def test_a_dry_run_gives_the_same_report_and_writes_nothing(command, here, flags
     command("in", "-o", "old", "--quality", "0-50")
     put("old/sub/b.tif", noise())
     before = files_in(here), sorted(here.rglob("*"))
-    preview = command("in", *flags.split(), "--dry-run")
+    status, report, errors = command("in", *flags.split(), "--dry-run")
     assert (files_in(here), sorted(here.rglob("*"))) == before
-    assert preview == command("in", *flags.split())
+    assert report.endswith(remark := "  dry run: nothing was written\n")
+    assert (status, report.replace(remark, "\n"), errors) == command("in", *flags.split())
 
 
 def test_force_only_replaces_files_in_the_way(command):

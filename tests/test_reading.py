@@ -252,7 +252,7 @@ def test_every_form_of_an_image_reads_the_same(form):
 @pytest.mark.parametrize(
     "bad",
     [
-        *(np.zeros(shape) for shape in [(0, 4, 3), (0, 3), (5,), (4, 4, 2), (2, 2, 2, 3)]),
+        *(np.zeros(shape) for shape in [(0, 4, 3), (0, 3), (5,), (4, 4, 2), (2, 2, 2, 2), (0, 2, 2, 3)]),
         *(np.full((4, 4), value) for value in [np.nan, np.inf, 1.5, -1, 256, True, 1j, "a"]),
         [[1, 2], [3]],
         None,
@@ -373,3 +373,20 @@ def test_gifs_are_read_as_browsers_read_them():
 def test_a_valid_file_that_cannot_be_read_is_refused_by_what_it_is(data, words):
     with pytest.raises(ColorquantError, match=words):
         source_of(data)
+
+
+def test_an_array_of_frames_is_an_animation():
+    frames = np.array([noise(seed=seed) // 64 * 64 for seed in range(3)])
+    clip = colorquant.quantize(frames)
+    assert np.array_equal(clip.to_array(), frames) and (clip.durations, clip.loop) == ([100] * 3, 0)
+
+
+@pytest.mark.parametrize("shape", [(6, 9, 3), (54, 3)])
+def test_a_pixel_with_a_masked_channel_is_transparent(shape):
+    pixels = noise(6, 9).reshape(shape)
+    result = colorquant.quantize(np.ma.masked_greater(pixels, 200)).to_array()
+    assert np.array_equal(result[..., 3] == 0, (pixels > 200).any(axis=-1))
+
+
+def test_floats_that_overshoot_slightly_are_clipped():
+    assert as_read(np.array([[-0.1, 0.5, 1.1, 1, 0]]))[0, :, 0].tolist() == [0, 128, 255, 255, 0]

@@ -41,3 +41,17 @@ def test_every_frame_is_resized():
 def test_a_wrong_size_is_refused(resize):
     with pytest.raises(colorquant.UsageError, match="800x480"):
         colorquant.quantize(photo(), resize=resize)
+
+
+def test_a_cut_out_of_one_color_keeps_it_to_its_edge():
+    ring = soft_disc(300, (240, 236, 229))
+    ring[..., 3] = (ring[..., 3] > 127) * 255
+    result = by_pillow(colorquant.compress(ring, 100, resize=100).data)
+    assert (result[result[..., 3] > 0, :3] == (240, 236, 229)).all() and len(np.unique(result[..., 3])) > 20
+
+
+@pytest.mark.parametrize("width", [20, 40])
+def test_an_exact_enlargement_shrinks_back_exactly(width):
+    art = photo(20, 15) // 64 * 64
+    result = colorquant.quantize(art.repeat(6, 0).repeat(6, 1), resize=width).to_array()
+    assert np.array_equal(result, art.repeat(width // 20, 0).repeat(width // 20, 1))

@@ -149,7 +149,8 @@ def test_bmp_is_for_reducing_opaque_stills_and_is_known_as_ours(command):
 
 def test_recolor_matches_against_one_palette_and_writes_the_other():
     measured, codes = ["#202030", "#c0c0b8", "#802020"], ["#000000", "#ffffff", "#ff0000"]
-    plain, coded = (colorquant.quantize(photo(), palette=measured, dither=True, recolor=to) for to in (None, codes))
+    plain = colorquant.quantize(photo(), palette=measured, dither=True, inks=True)
+    coded = colorquant.quantize(photo(), palette=measured, dither=True, recolor=codes)
     assert np.array_equal(plain.indices, coded.indices) and coded.palette.hex == codes
     two = colorquant.quantize([(200, 200, 200), (130, 30, 30)], 2, palette=measured, recolor=codes)
     assert two.palette.hex == codes[1:]

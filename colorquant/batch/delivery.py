@@ -69,7 +69,7 @@ class RunFiles(NamedTuple):
             return file.readall()
 
     def is_copy(self, data: bytes, source: str) -> bool:
-        """Whether `data` is what keeping `source` gives, with or without its location."""
+        """Whether `data` is what keeping `source` gives, with or without its metadata."""
         if source == STREAM or not os.path.isfile(self._at(source)):
             return False
         original = self.read(source)

@@ -21,6 +21,8 @@ class RecordEntry(NamedTuple):
     score: float | None = None
     kept: tuple[str, ...] = ()  # why it is a copy: in short, and in full
     warnings: tuple[str, ...] = ()
+    width: int | None = None
+    height: int | None = None
 
 
 class Provenance(NamedTuple):

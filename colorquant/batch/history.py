@@ -3,16 +3,21 @@
 import json
 import os
 import unicodedata
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from colorquant import __version__
 from colorquant.batch.entries import Provenance, RecordEntry, digest, entry_name, file_digest
 from colorquant.batch.naming import Task, output_paths
 from colorquant.batch.outcome import Outcome
-from colorquant.batch.planning import Plan
 from colorquant.batch.record import Record, parse
 from colorquant.errors import FormatWarning, KeepReason
 from colorquant.options import Options
-from colorquant.paths import folded, with_slashes
+from colorquant.paths import extension, folded, with_slashes
+
+if TYPE_CHECKING:
+    from colorquant.batch.planning import Plan
 
 _WITHOUT_EFFECT_ON_OUTPUT = ("jobs", "force", "dry_run", "exclude")
 
@@ -34,7 +39,7 @@ def _recipe(options: Options, tasks: list[Task]) -> str:
 class History:
     """What the records of a run's output folders say about its tasks."""
 
-    def __init__(self, plan: Plan, options: Options) -> None:
+    def __init__(self, plan: "Plan", options: Options) -> None:
         self._plan, self._options = plan, options
         self._entries: dict[str, dict[str, list[RecordEntry]]] = {}  # by the record's folder, and then by folded name
         self._untidy: set[str] = set()
@@ -98,31 +103,67 @@ class History:
             return None
         entry, size = intact[path]
         message, warnings = _reason(entry), tuple(map(FormatWarning, entry.warnings))
-        return Outcome(task.input, path, "unchanged", entry.colors, content[1], size, entry.score, message, warnings)
+        outcome = Outcome(task.input, path, "unchanged", entry.colors, content[1], size, entry.score, message, warnings)
+        return replace(outcome, width=entry.width, height=entry.height)
 
-    def orphans(self) -> int:
-        """How many outputs came from a file that is no longer in one of the named folders."""
-        planned = {task.output for task in self._plan.tasks}
+    def orphans(self) -> dict[str, str]:
+        """The outputs whose source is no longer in one of the named folders, or has a renamed output; and which."""
+        planned = {path for task in self._plan.tasks for path in output_paths(task, self._options)}
+        renamed = {
+            (provenance.source, extension(task.output or ""))
+            for task in self._plan.tasks
+            if (provenance := self.provenance(task))
+        }
         present: dict[tuple[str, str], set[str]] = {}
-        gone = set()
+        found = {}
         for root, home in self._plan.mirrors.items():
             start = os.path.join(home, "")
             for *_, entry in self._entries[home].values():
-                if start + entry.name in planned:
-                    continue
                 folder = os.path.join(root, os.path.dirname(entry.name))
                 relative, folder_digest = self._relative(folder, home)
-                if folder_digest != entry.folder:  # another folder writes here too
+                if start + entry.name in planned or folder_digest != entry.folder:  # another folder may write here too
                     continue
                 if (folder, home) not in present:
                     present[folder, home] = {_path_digest(f"{relative}/{name}") for name in _listing(folder)}
-                if entry.source not in present[folder, home] and os.path.isfile(start + entry.name):
-                    gone.add(start + entry.name)
-        return len(gone)
+                is_gone = entry.source not in present[folder, home]
+                if (is_gone or (entry.source, extension(entry.name)) in renamed) and os.path.isfile(start + entry.name):
+                    found[start + entry.name] = "whose source is gone" if is_gone else "left behind by a new name"
+        return dict(sorted(found.items()))
 
     def tidy(self, performed: list[Task]) -> None:
         for folder in self._untidy | {task.record_folder for task in performed if task.record_folder}:
             Record(folder).tidy()
+
+
+def conversions_in(root: str, paths: list[str]) -> set[str]:
+    """Those of the files under `root` that were made from a file beside them.
+
+    The record says so. For a file that it does not know, a marker does, if an image of the same name has none.
+    """
+    entries = {entry.name: entry for entry in parse(Record(root).read())}
+    stems: dict[str, list[str]] = {}
+    for path in paths:
+        for stem in {path, os.path.splitext(path)[0]}:
+            stems.setdefault(stem, []).append(path)
+
+    def is_conversion(path: str) -> bool:
+        name = entry_name(path, root)
+        entry = entries.get(name)
+        if entry and entry.folder == _path_digest(os.path.dirname(name) or os.curdir):
+            return (file_digest(path) or ("",))[0] == entry.output
+        namesakes = stems[os.path.splitext(path)[0]]
+        return len(namesakes) > 1 and _is_marked(path) and not all(map(_is_marked, namesakes))
+
+    return set(filter(is_conversion, paths))
+
+
+def _is_marked(path: str) -> bool:
+    """As an output, but not one that was written in place."""
+    from colorquant.codecs.encoding import claimed_marker
+
+    with suppress(OSError), open(path, "rb") as file:
+        return (marker := claimed_marker(file.read())) is not None and not marker.in_place
+    return False
 
 
 def _reason(entry: RecordEntry) -> KeepReason | None:

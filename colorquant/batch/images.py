@@ -34,8 +34,8 @@ class Run:
             raise UsageError("standard input and output cannot be used with other machines or processes")
         return self._outcomes(runner)
 
-    def orphans(self) -> int:
-        return self._history.orphans() if self._history else 0
+    def orphans(self) -> dict[str, str]:
+        return self._history.orphans() if self._history else {}
 
     def _outcomes(self, runner: Runner) -> Generator[Outcome, None, None]:
         history = self._history

@@ -13,7 +13,7 @@ from colorquant.cluster.stats import ImageStats, PlaceInSet
 from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.decoding import decode
 from colorquant.codecs.formats import PNG, default_output, sniff
-from colorquant.errors import ColorquantError, KeepReason
+from colorquant.errors import ColorquantError, KeepReason, Misfit, Unsupported
 from colorquant.options import Options
 from colorquant.resize import fitted_shape
 from colorquant.settings import Settings
@@ -47,7 +47,10 @@ class Job(NamedTuple):
         if task.spared:
             return self._leave(task, self.files.read(task.input), task.spared)
         if task.copy:
-            return self._copy(task, provenance)
+            data, input = self._read(task, provenance)
+            format = sniff(data, task.input)
+            label = format.label if format else "its format"
+            return self._copy(input, data, KeepReason.of(f"{label} is not a format that colorquant compresses"))
         return self._compress(task, provenance) if self.options.compressing else self._reduce(task, provenance)
 
     def _read(self, task: Task, provenance: Provenance | None) -> tuple[bytes, _Input]:
@@ -64,7 +67,7 @@ class Job(NamedTuple):
         source, fit, result = pipeline.reduce_colors(source, self.settings, format, self.shared)
         encoded = result._encode(format)
         outcome = Outcome(task.input, task.output, "written", len(result.palette), warnings=result.warnings)
-        outcome = self._deliver(input, encoded, outcome)
+        outcome = self._deliver(input, encoded, _sized(outcome, source.shape))
         for kind, path in plot_paths(task.output, self.options).items():
             from colorquant import plots
 
@@ -77,20 +80,23 @@ class Job(NamedTuple):
         from colorquant.compression.goal import goal_for
 
         data, input = self._read(task, provenance)
-        result = compress_file(data, task.input, task.format, goal_for(self.options), self.settings)
+        try:
+            result = compress_file(data, task.input, task.format, goal_for(self.options), self.settings)
+        except (Misfit, Unsupported) as error:
+            if not (task.in_folder and task.format):
+                raise
+            return self._copy(input, data, KeepReason.of(f"cannot be {task.format.label}", str(error)))
         if result.kept:
-            return self._keep(input, result.data, result.message)
-        outcome = Outcome(task.input, task.output, "written", result.colors, score=result.score)
+            return self._keep(input, result.data, result.message, result._shape)
+        outcome = _sized(Outcome(task.input, task.output, "written", result.colors, score=result.score), result._shape)
         try:
             return self._deliver(input, result.data, replace(outcome, warnings=result.warnings))
         except Spared as reason:
             return self._leave(task, data, str(reason))
 
-    def _copy(self, task: Task, provenance: Provenance | None) -> Outcome:
-        data, input = self._read(task, provenance)
-        format = sniff(data, task.input)
-        reason = KeepReason.of(f"{format.label if format else 'its format'} is not a format that colorquant compresses")
-        data = safe_copy(data, task.input, self.settings.decode, self.options.keep_metadata)
+    def _copy(self, input: _Input, data: bytes, reason: str) -> Outcome:
+        task = input.task
+        data = safe_copy(data, task.input, self.settings.decode, self.options.keep_metadata or not task.kept_at)
         self._check_may_stay(task, data, reason)
         return self._keep(input, data, reason)
 
@@ -107,11 +113,12 @@ class Job(NamedTuple):
         if self.options.resize and (format := sniff(data, task.input)) and not format.vector:
             shape = decode(data, self.settings.decode, task.input).shape
             if fitted_shape(shape, self.options.resize) != shape:
-                remedy = "" if self.options.in_place else "; `format` converts it"
+                remedy = "" if self.options.in_place or task.format else "; `format` converts it"
                 raise ColorquantError(f"larger than `resize`, but {reason}{remedy}")
 
-    def _keep(self, input: _Input, data: bytes, reason: str) -> Outcome:
+    def _keep(self, input: _Input, data: bytes, reason: str, shape: tuple[int, ...] = ()) -> Outcome:
         outcome = Outcome(input.task.input, input.task.kept_at, "kept", None, input.size, input.size, message=reason)
+        outcome = _sized(outcome, shape)
         return self._deliver(input, data, outcome) if outcome.output else outcome
 
     def _deliver(self, input: _Input, data: bytes, outcome: Outcome) -> Outcome:
@@ -126,6 +133,10 @@ class Job(NamedTuple):
         return replace(
             outcome, status=status, bytes_in=input.size, bytes_out=len(data), replaced=delivery == "replaced"
         )
+
+
+def _sized(outcome: Outcome, shape: tuple[int, ...]) -> Outcome:
+    return replace(outcome, width=shape[1], height=shape[0]) if shape else outcome
 
 
 def _record_update(input: _Input, data: bytes, outcome: Outcome) -> RecordUpdate | None:
@@ -143,5 +154,7 @@ def _record_update(input: _Input, data: bytes, outcome: Outcome) -> RecordUpdate
         score=None if outcome.score is None else float(outcome.score),
         kept=(summary_of(outcome.message), outcome.message) if outcome.message else (),
         warnings=outcome.warnings,
+        width=outcome.width,
+        height=outcome.height,
     )
     return RecordUpdate(provenance.record_folder, entry, provenance.earlier)

@@ -24,6 +24,7 @@ class Task(NamedTuple):
     format: Format | None = None  # None leaves it to the content
     kept_at: str | None = None  # where a copy goes if the original is kept
     copy: bool = False  # keep it without trying: its format could not stay
+    in_folder: bool = False  # so it is kept if it cannot be converted
     failure: str | None = None
     spared: str | None = None  # why it is left alone in place
     record_folder: str | None = None  # the output folder, if there is one
@@ -110,6 +111,9 @@ class Namer:
             task = Task(found.path, path, kept_at=path, copy=not self._can_stay(found.format))
         else:
             task = self._renamed(found)
+        if found.root and self.converts_in(found.root):  # where a file that is kept stays as it is
+            stays = task.output == task.kept_at
+            task = Task(found.path, spared="it needs no conversion") if stays else task._replace(kept_at=None)
         return task._replace(record_folder=self.mirror(found.root) if found.root else self._destination.folder)
 
     def mirror(self, root: str) -> str:
@@ -120,6 +124,11 @@ class Namer:
                 home = os.path.abspath(root)
             self._mirrors[root] = self._destination.folder or home + self._suffix
         return self._mirrors[root]
+
+    def converts_in(self, root: str) -> bool:
+        """Whether the results for a folder go beside their sources."""
+        folder, converting = self._destination.folder, self._options.compressing and self._destination.format
+        return bool(converting and folder and os.path.isdir(folder) and os.path.samefile(root, folder))
 
     def _keeps_its_name(self, found: Found) -> bool:
         """In a folder, so that links keep working; and a drawing, which no `format` can convert."""
@@ -160,8 +169,9 @@ class Namer:
         output = os.path.join(folder, stem + suffix + ending)
         if not compressing:
             return Task(found.path, output, format, long_output=long_output)
-        kept_at = output if asked else os.path.join(folder, name)
-        return Task(found.path, output, asked, None if beside else kept_at, long_output=long_output)
+        kept_at = output if asked and (asked == found.format or not found.root) else os.path.join(folder, name)
+        task = Task(found.path, output, asked, None if beside else kept_at, long_output=long_output)
+        return task._replace(in_folder=found.root is not None)
 
     def _folder(self, found: Found) -> str:
         folder = os.path.dirname(found.path)

@@ -12,7 +12,8 @@ Status = Literal["written", "unchanged", "kept", "failed"]
 class Outcome:
     """What became of one input. `message` says why it was kept or failed.
 
-    `replaced` is true if an earlier file, other than the input, gave way to the output.
+    `replaced` is true if an earlier file, other than the input, gave way to the output. `width` and `height`
+    are those of the output, unless it was copied without being decoded.
     """
 
     input: str
@@ -25,6 +26,8 @@ class Outcome:
     message: str | None = None
     warnings: tuple[str, ...] = ()
     replaced: bool = False
+    width: int | None = None
+    height: int | None = None
 
 
 def summary_of(reason: str) -> str:

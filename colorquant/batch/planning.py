@@ -67,6 +67,11 @@ def plan(paths: list[str], output: str | None, options: Options) -> Plan:
         small = 0
     tasks = _once_each(tasks, identities)
     total = len(tasks)
+    for root in filter(namer.converts_in, walk.roots):
+        from colorquant.batch.history import conversions_in
+
+        conversions = conversions_in(root, [task.input for task in tasks])
+        tasks = [task for task in tasks if task.input not in conversions]
     if total > 1 and not options.in_place:
         tasks = _without_earlier_outputs(tasks, options, identities)
     _lengthen_colliding_names(tasks, identities)

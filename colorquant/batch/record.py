@@ -43,14 +43,16 @@ def _entry(line: bytes) -> RecordEntry | None:
     except (ValueError, RecursionError):
         return None
     match fields:
-        case [str(name), str(), str(), str(), str(), str(), colors, score, list(kept), list(warnings)] if (
+        case [str(name), str(), str(), str(), str(), str(), colors, score, list(kept), list(warnings), *sides] if (
             _is_inside(name)
             and _is_number(colors, int, 256)
             and _is_number(score, float, 1e6)
             and len(kept) in (0, 2)
             and all(isinstance(words, str) for words in kept + warnings)
+            and len(sides) in (0, 2)
+            and all(_is_number(side, int, 2**32) for side in sides)
         ):
-            return RecordEntry._make([*fields[:-2], tuple(kept), tuple(warnings)])
+            return RecordEntry._make([*fields[:8], tuple(kept), tuple(warnings), *(sides or [None, None])])
     return None
 
 

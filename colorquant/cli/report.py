@@ -47,13 +47,13 @@ def _line(outcome: Outcome) -> str:
     return "  ".join(parts)
 
 
-def _json_line(outcome: Outcome) -> str:
+def _json_line(outcome: Outcome, dry_run: bool) -> str:
     import json
 
     fields = dict(vars(outcome))
     remarks = [outcome.message, "replaced" if fields.pop("replaced") else None, *fields.pop("warnings")]
     fields["message"] = with_flags("; ".join(filter(None, remarks))) or None
-    return json.dumps(fields)
+    return json.dumps({**fields, "dry_run": dry_run})
 
 
 class Report:
@@ -101,7 +101,7 @@ class Report:
             complain(outcome.input, message=outcome.message or "")
         left_to_the_total = self._several and outcome.message and not outcome.replaced
         if self._as_json:
-            say(_json_line(outcome), self._out)
+            say(_json_line(outcome, self._options.dry_run), self._out)
         elif not (self._quiet or left_to_the_total or outcome.status == "failed"):
             say(printable(_line(outcome)), self._out)
 
@@ -116,8 +116,9 @@ class Report:
             if self._kept[summary] <= _MOST_NAMES:
                 self._first_kept.setdefault(summary, []).append(outcome)
 
-    def conclude(self, orphans: int) -> None:
-        """`orphans` counts the outputs whose source is gone."""
+    def conclude(self, orphans: dict[str, str]) -> None:
+        for path, why in () if self._quiet else orphans.items():
+            say(printable(f"{path}  an output {why}"), sys.stderr if self._as_json else self._out)
         if self._quiet or self._as_json:
             return
         plan, options = self._plan, self._options
@@ -125,12 +126,17 @@ class Report:
             for summary, count in self._kept.most_common():
                 for line in self._kept_lines(summary, count):
                     say(printable(line), self._out)
-        if self._several or plan.skipped or plan.excluded or orphans or (plan.others and not self.failed):
+        if (
+            self._several
+            or options.dry_run
+            or plan.skipped
+            or plan.excluded
+            or orphans
+            or (plan.others and not self.failed)
+        ):
             say(self._total(orphans), self._out)
         elif is_terminal(self._out) and not (options.compressing or options.plots or self.failed):
             say("Add --plots to see the colors before and after.", self._out)
-        if options.dry_run and is_terminal(sys.stderr):
-            complain(message="nothing was written, because of `dry_run`")
 
     def _kept_lines(self, summary: str, count: int) -> list[str]:
         first = self._first_kept[summary]
@@ -139,7 +145,7 @@ class Report:
         names = ", ".join(outcome.input for outcome in first)
         return [f"{count:,} kept: {with_flags(summary)} ({names} and {count - len(first):,} more)"]
 
-    def _total(self, orphans: int) -> str:
+    def _total(self, orphans: dict[str, str]) -> str:
         plan, statuses = self._plan, self._statuses
         parts = []
         if statuses:
@@ -150,7 +156,8 @@ class Report:
             (plan.others, f"{_counted(plan.others, 'other file')} left alone"),
             (plan.excluded, f"{plan.excluded:,} excluded"),
             (plan.skipped, f"{_counted(plan.skipped, 'earlier output')} skipped"),
-            (orphans, f"{_counted(orphans, 'output')} whose source is gone"),
+            *((count, f"{_counted(count, 'output')} {why}") for why, count in Counter(orphans.values()).items()),
+            (self._options.dry_run, "dry run: nothing was written"),
         ]
         parts += [remark for count, remark in remarks if count]
         return f"{_counted(statuses.total(), 'file')}: " + "  ".join(parts)

@@ -44,19 +44,26 @@ class CoderEffort(NamedTuple):
     avif_speed: int = 8
 
 
+class Marking(NamedTuple):
+    """What decides the flags of a marker."""
+
+    lossy: bool = False
+    in_place: bool = False
+    source_checksum: int | None = None  # a result that has this one has lost nothing, and is not marked as lossy
+
+
 class EncodeSettings(NamedTuple):
     metadata: Metadata = Metadata()
     effort: CoderEffort = CoderEffort()
-    compressed: bool = False  # these three decide the marker's flags
-    in_place: bool = False
-    unspoiled: int | None = None  # the checksum of a source that has had no lossy pass
+    marking: Marking = Marking()
     gray: bool = False  # the source has one channel, and programs that read the result may count on that
     fixed_form: bool = False  # the same holds for its color type, whichever that is
     graphic: bool = False  # has flat areas, as opposed to a photo
 
     def marked(self, checksum: int) -> Metadata:
         """The metadata, with the marker for a picture of this checksum."""
-        flags = b"c" * (self.compressed and checksum != self.unspoiled) + b"i" * self.in_place
+        lossy, in_place, source_checksum = self.marking
+        flags = b"c" * (lossy and checksum != source_checksum) + b"i" * in_place
         return self.metadata._replace(marker=b"colorquant %08x%s" % (checksum, flags))
 
 

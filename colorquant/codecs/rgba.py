@@ -6,9 +6,11 @@ import numpy as np
 
 from colorquant import threads
 from colorquant.arrays import Array, Bytes, PackedRGBA, packed
-from colorquant.codecs.source import DecodeSettings, Picture, Source, SourceInfo, with_frames
+from colorquant.codecs.source import DecodeSettings, Source, SourceInfo, with_frames
 from colorquant.errors import ColorquantError
 from colorquant.kernels import convert
+
+_OVERSHOOT = 0.3  # of floats past 0 and 1, as a cubic resize leaves it at the sharpest corner
 
 
 class Assembler:
@@ -100,29 +102,12 @@ def checked_samples(values: Array) -> Array:
         return values
     if kind not in "iuf":
         raise ColorquantError(f"pixel values must be integers or floats, not {values.dtype}")
-    limit = 1 if kind == "f" else 255
+    limit, slack = (1, _OVERSHOOT) if kind == "f" else (255, 0)
     low, high = values.min(), values.max()
-    if not 0 <= low <= high <= limit:
-        found = "NaN" if np.isnan(low) else f"{low if low < 0 else high:g}"
+    if not -slack <= low <= high <= limit + slack:
+        found = "NaN" if np.isnan(low) else f"{low if low < -slack else high:g}"
         raise ColorquantError(f"{values.dtype.name} pixel values must be from 0 to {limit}, but one is {found}")
-    return (values.astype(np.float32) * 255 + 0.5 if kind == "f" else values).astype(np.uint8)
-
-
-def from_array(array: Array, settings: DecodeSettings) -> Picture:
-    listed = array.ndim == 2 and array.shape[1] in (3, 4)
-    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
-        advice = ""
-        if array.ndim == 3 and array.shape[0] in (1, 3, 4):
-            advice = "; for channels first, pass image.transpose(1, 2, 0), or image.permute(1, 2, 0) for a tensor"
-        raise ColorquantError(
-            f"an image array must be H×W, H×W×1, H×W×3, H×W×4, N×3 or N×4, not of shape {array.shape}{advice}"
-        )
-    image = array[:, None] if listed else np.atleast_3d(array)
-    height, width = image.shape[:2]
-    settings.admit(width, height)
-    info = SourceInfo()
-    pixels = Assembler(info, settings).still(height, width, lambda rows: checked_samples(image[rows]))
-    return Picture(pixels.reshape(1, -1) if listed else pixels, info, listed)
+    return (values.astype(np.float32).clip(0, 1) * 255 + 0.5 if kind == "f" else values).astype(np.uint8)
 
 
 def upright(source: Source) -> Source:

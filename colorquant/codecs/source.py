@@ -55,10 +55,6 @@ class SourceInfo:
         return self.unread or (self.metadata.tied if keep is Keep.EVERYTHING else "")
 
     @property
-    def stranded(self) -> str:
-        return self.uncopyable(Keep.EVERYTHING)
-
-    @property
     def unread_warning(self) -> str:
         return f"it holds {self.unread}, which was left out"
 

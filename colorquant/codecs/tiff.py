@@ -17,7 +17,7 @@ _XMP, _IPTC, _PROFILE, _OLD_JPEG_TABLES = 700, 33723, 34675, 519
 _DATA = {273: 279, 324: 325, 513: 514}  # the tags of the offsets and the lengths of strips, tiles and a JPEG stream
 # How the samples are laid out and coded, and how they are shown.
 _LAYOUT = {*range(254, 267), 273, *range(277, 282), 284, 292, 293, 301, *range(317, 326), 330, 332, 334, 336}
-_LAYOUT |= {*range(338, 343), 346, 347, *range(512, 519), *range(529, 533), 32997, 32998, 50674}
+_LAYOUT |= {*range(338, 343), 346, 347, *range(512, 519), *range(529, 533), 32997, 32998, 42113, 50674}
 _ALLOWED = _LAYOUT | {274, 282, 283, 296, 297, _PROFILE, *CREDIT_TAGS.values()}
 
 

@@ -19,6 +19,7 @@ from colorquant.compression.goal import Goal
 from colorquant.compression.result import Compressed
 from colorquant.errors import ColorquantError, KeepReason, Misfit, Unsupported
 from colorquant.metrics.source import keeps_own_colors
+from colorquant.nine_patch import is_nine_patch
 from colorquant.resize import resized
 from colorquant.settings import Settings
 
@@ -52,25 +53,25 @@ def compress_source(
     )
     decision = decide(facts, goal)
     if decision.action == "refuse":
-        raise (Misfit if facts.misfit else ColorquantError)(decision.reason)
+        raise Misfit(decision.reason)
     outcome = (
         decision.reason if decision.action == "keep" else _coded(source, file, format, facts, decision, goal, settings)
     )
     if isinstance(outcome, Compressed):
         return outcome
     if file is None:
-        raise ColorquantError(outcome)
-    return _kept(file if settings.keep_metadata else stripped(file), own, goal, outcome)
+        raise Misfit(outcome)
+    return _kept(file if settings.keep_metadata else stripped(file), own, goal, outcome, source.shape)
 
 
 def _facts(source: Source, whole: Source, file: bytes | None, format: Format, goal: Goal, settings: Settings) -> Facts:
     """`whole` is the source before it was resized."""
     info, is_resized = whole.info, source is not whole
     narrowed = "more than 8 bits a sample" if info.deep else "colors outside sRGB" * info.clipped
-    is_rare = format == JPEG and info.blocks and not info.blocks.quant_tables and (file or settings.encode.in_place)
+    is_rare = format == JPEG and info.blocks and not info.blocks.quant_tables and (file or settings.in_place)
     return Facts(
         file_size=len(file) if file else None,
-        in_place=settings.encode.in_place,
+        in_place=settings.in_place,
         resized=is_resized,
         exact_format=format.indexed,
         pages=info.pages,
@@ -79,7 +80,7 @@ def _facts(source: Source, whole: Source, file: bytes | None, format: Format, go
         uncopyable=info.uncopyable(settings.keep),
         narrowed="" if info.blocks else narrowed,
         unseen=content.unseen_content(whole),
-        fixed_form="a nine-patch" if content.is_nine_patch(whole) else "a JPEG such as a CMYK one" if is_rare else "",
+        fixed_form="a nine-patch" if is_nine_patch(whole) else "a JPEG such as a CMYK one" if is_rare else "",
         data="" if goal.exact else content.kind_of_data(source),
         blended_data=content.kind_of_data(whole) if is_resized else "",
     )
@@ -100,10 +101,10 @@ def _default_format(source: Source, file: bytes | None, goal: Goal) -> Format:
     return PNG if file is None and not format.indexed and (goal.exact or misfit(source, format)) else format
 
 
-def _kept(file: bytes, own: Format, goal: Goal, reason: str) -> Compressed:
+def _kept(file: bytes, own: Format, goal: Goal, reason: str, shape: tuple[int, ...] = ()) -> Compressed:
     if not goal.fits(len(file)):
         raise ColorquantError(f"over `max_size`, but kept as it is ({reason})")
-    return Compressed(file, own.name, 100.0, kept=True, message=reason)
+    return Compressed(file, own.name, 100.0, kept=True, message=reason, _shape=shape)
 
 
 def _in_own_colors(source: Source, format: Format, settings: Settings) -> Source:
@@ -112,7 +113,7 @@ def _in_own_colors(source: Source, format: Format, settings: Settings) -> Source
     if not info.profile:
         return source
     any(info.clipped for _ in source.frames())  # an animation finds out as it is decoded
-    wanted = info.clipped or settings.encode.in_place or (format == JPEG and info.blocks)
+    wanted = info.clipped or settings.in_place or (format == JPEG and info.blocks)
     if wanted and format.profile and not settings.fit.locked and keeps_own_colors(info.profile):
         return as_stored(source)
     return source
@@ -122,9 +123,8 @@ def _coded(
     source: Source, file: bytes | None, format: Format, facts: Facts, decision: Decision, goal: Goal, settings: Settings
 ) -> Compressed | KeepReason:
     prepared = pipeline.prepare(source, settings._replace(resize=None), format)
-    settings = settings._replace(encode=settings.encode._replace(effort=settings.encode.effort._replace(thorough=True)))
     if not facts.had_lossy_pass:
-        settings = settings._replace(encode=settings.encode._replace(unspoiled=checksum_of(prepared)))
+        settings = settings.marking(lossy=True, source_checksum=checksum_of(prepared))
     best = choice.best(source, prepared, file, format, decision, goal, settings)
     if isinstance(best, KeepReason):
         return best
@@ -133,4 +133,4 @@ def _coded(
     warnings = [warning for warning in info.warnings if not (all_there and warning == info.unread_warning)]
     warnings += [decision.reason] if decision.action == "lossy" and decision.reason else []
     warnings += losses(format, info.metadata.kept(settings.keep), source.timing)
-    return Compressed(best.data, format.name, best.score, best.colors, warnings=tuple(warnings))
+    return Compressed(best.data, format.name, best.score, best.colors, warnings=tuple(warnings), _shape=source.shape)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from colorquant.arrays import OPAQUE, TRANSPARENT, PackedRGBA, has_soft_alpha, is_opaque, unpacked
+from colorquant.arrays import PackedRGBA, has_soft_alpha, is_opaque, unpacked
 from colorquant.cluster.histogram import combined, count_colors
 from colorquant.codecs.source import Picture, Source
+from colorquant.nine_patch import is_nine_patch
 
 _SAMPLE_PIXELS = 1 << 16
 _FEW_COLORS = 32  # so few may all mean something, however thin their regions are
@@ -14,19 +15,6 @@ _LEAST_STEP = 32  # levels between neighboring labels' colors; the bands of a ph
 _CLEARLY_INSIDE = 0.85  # no photo is this flat
 _DARK = 32  # levels under this all look black
 _HIDDEN_DETAIL = 16  # times the visible pixels; what editors leave under an icon is far less
-_GUIDES = (TRANSPARENT, OPAQUE, OPAQUE | 0xFF)  # none, black and red
-
-
-def is_nine_patch(source: Source) -> bool:
-    """Android's stretchable picture, whose outermost pixels are guides."""
-    if source.info.name.lower().endswith(".9.png"):
-        return True
-    if source.timing or min(source.shape) < 3:
-        return False
-    pixels = source.pixels
-    if pixels[0, 0] or pixels[0, -1] or pixels[-1, 0] or pixels[-1, -1] or not (pixels[0].any() and pixels[:, 0].any()):
-        return False
-    return bool(np.isin(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), _GUIDES).all())
 
 
 def kind_of_data(source: Source) -> str:

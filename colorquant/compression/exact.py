@@ -37,12 +37,12 @@ def exact_candidate(
     source: Source, file: bytes | None, format: Format, settings: Settings, strict: bool
 ) -> Candidate | None:
     """None if `format` cannot hold it so. `file` is what `source` was decoded from, if their sizes are the same."""
-    info = source.info
+    # It is marked as lossy only if the source was, in which case that has no checksum here.
+    info, settings = source.info, settings.marking(lossy=settings.encode.marking.source_checksum is None)
     if file and info.stored and (repack := format.codec().repack) and is_repacked(source, file, format, strict):
         if format == JPEG and info.unread:
             return None
         encode = settings.encode._replace(metadata=info.stored.kept(settings.keep))
-        encode = encode._replace(compressed=encode.unspoiled is None)  # which is to say that it had a lossy pass
         if format == JPEG:
             return Candidate.exact(repack(file, 0, encode))
         encode = encode._replace(fixed_form=content.has_fixed_form(source))
@@ -51,8 +51,6 @@ def exact_candidate(
         return Candidate.exact(file) if file else None
     if strict and info.profile:
         source = as_stored(source) if format.profile and _is_rgb(info.profile) else source
-        if settings.encode.unspoiled is not None:
-            settings = settings._replace(encode=settings.encode._replace(unspoiled=checksum_of(source)))
     if strict and (info.deep or source.info.profile):
         return None
     return min(_forms(source, format, settings, strict), key=lambda candidate: candidate.size, default=None)

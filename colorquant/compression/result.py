@@ -13,7 +13,7 @@ from colorquant.paths import PathLike, path_text
 
 @dataclass(frozen=True)
 class Compressed:
-    """`data` is a whole file in `format`. If `kept`, it is the original less any location, and `message` says why."""
+    """`data` is a whole file in `format`. If `kept`, it is a copy of the original, and `message` says why."""
 
     data: bytes = field(repr=False)
     format: str
@@ -22,6 +22,7 @@ class Compressed:
     kept: bool = False
     message: str = ""
     warnings: tuple[str, ...] = ()
+    _shape: tuple[int, ...] = field(default=(), repr=False, compare=False)  # unknown if it was not decoded
     _convert: Callable[[Format], "Compressed"] | None = field(default=None, repr=False, compare=False)
 
     def save(self, path: PathLike) -> None:

@@ -12,12 +12,12 @@ from colorquant.cluster.fit import fit_palette
 from colorquant.cluster.histogram import Histogram, combined
 from colorquant.cluster.settings import FitSettings
 from colorquant.cluster.stats import ImageStats, merged
-from colorquant.codecs.decoding import ImageLike, read
 from colorquant.codecs.source import Draft, with_frames
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import VIVID
 from colorquant.errors import UsageError, naming
-from colorquant.extraction.masks import masked, read_mask, split_masked, without_background
+from colorquant.extraction.masks import masked, read_mask, without_background
+from colorquant.inputs import ImageLike, read
 from colorquant.keywords import ExtractKeywords
 from colorquant.options import Options
 from colorquant.palette import ImagePalette, from_packed
@@ -77,14 +77,13 @@ def _draft(settings: Settings, selection: Selection) -> Draft | None:
 
 def measure(image: ImageLike, settings: Settings, selection: Selection, name: str = "") -> tuple[ImageStats, list[str]]:
     """The colors that count in one image, and the warnings from reading it. `name` is that of a file given as bytes."""
-    image, own_mask = split_masked(image)
     source = read(image, settings.decode._replace(draft=_draft(settings, selection)), name)
     if selection.ignore_background:
         if source.listed:
             raise UsageError("a list of pixels has no border, which `ignore_background` needs")
         source = with_frames(source, without_background)
-    for mask in (own_mask, selection.mask):
-        source = source if mask is None else masked(source, mask)
+    if selection.mask is not None:
+        source = masked(source, selection.mask)
     source = resized(source, settings.resize)
 
     fit = _for_swatches(settings)

@@ -106,7 +106,7 @@ FEATURES: dict[str, dict[str, object]] = {
     "auto": {"colors": "auto"},
     "dither": {"colors": 256, "dither": True},
     "blue-noise": {"colors": 16, "dither_pattern": "blue-noise"},
-    "3 inks": {"palette": "black,white,red", "dither": True},
+    "3 inks": {"palette": "black,white,red", "inks": True, "dither": True},
     "GIF": {"colors": 256, "format": "gif"},
     "WebP": {"colors": 256, "format": "webp"},
     "compress": {},

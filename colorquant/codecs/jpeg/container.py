@@ -22,6 +22,7 @@ _MAX_BODY = 65533
 _CODE = re.compile(rb"\xff[^\0\x01\xd0-\xd8\xff]")
 _ROLES: dict[tuple[int, bytes], Role] = {
     (APP1, EXIF): "exif",
+    (APP1, b"Exif\0\xff"): "exif",
     (APP1, XMP): "xmp",
     (APP2, PROFILE): "color",
     (APP13, PHOTOSHOP): "iptc",
@@ -106,12 +107,15 @@ def joined(parts: list[Part] | tuple[Part, ...], role: Role) -> bytes:
 
 def metadata_of(data: bytes) -> Metadata:
     parts, marker, dpi, size, end = [], b"", None, (0, 0), len(data)
+    late = False
     for found in read_segments(data):
         end = found.end
         if found.code == COMMENT and MARKER.fullmatch(found.body):
             marker = found.body
         elif not found.is_picture:
-            parts.append(part_of(found))
+            part = part_of(found)
+            parts.append(part._replace(role="other") if late and part.role in ("exif", "color") else part)  # unheeded
+        late |= found.code == SCAN
         if found.code in FRAMES:
             size = int.from_bytes(found.body[3:5]), int.from_bytes(found.body[1:3])
         if found.code == APP0 and found.body.startswith(JFIF):

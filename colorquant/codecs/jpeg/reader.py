@@ -2,6 +2,9 @@
 
 import math
 import re
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -31,16 +34,13 @@ class Bitstream(NamedTuple):
     frame: Segment
     width: int
     height: int
-    ended: bool
 
     @classmethod
     def of(cls, file: bytes, settings: DecodeSettings) -> "Bitstream":
         segments = list(container.read_segments(file))
         frame = next((found for found in segments if found.code in container.FRAMES), None)
-        scans, ended = (
-            [found.body for found in segments if found.code == SCAN],
-            segments[-1:] and segments[-1].code == EOI,
-        )
+        scans = [found.body for found in segments if found.code == SCAN]
+        ended = any(found.code == EOI for found in segments)
         if frame is None or not scans or not all(scans) or len(frame.body) != 6 + 3 * int.from_bytes(frame.body[5:6]):
             raise ColorquantError("the JPEG is truncated or corrupt: it has no whole header")
         if not ended and _lacks_scans(frame, scans):
@@ -48,16 +48,18 @@ class Bitstream(NamedTuple):
         width, height = int.from_bytes(frame.body[3:5]), int.from_bytes(frame.body[1:3])
         settings.admit(width, height or 1)  # a height of 0 is given after the first scan
         if frame.code not in (*_SEQUENTIAL, *_PROGRESSIVE, LOSSLESS) or frame.body[0] != 8 or not height:
-            raise _unsupported(bool(ended))
+            raise _unsupported(ended)
         if frame.body[5] not in _MODES or _is_fractional(frame.body[7::3]):
-            raise _unsupported(bool(ended))
+            raise _unsupported(ended)
         pieces = [container.jfif(None).data] * any(found.body.startswith(container.JFIF) for found in segments)
         for stored in container.picture_of(file):
             if stored[1] == SCAN and frame.code in _SEQUENTIAL:  # some phones write zeros for the range of a scan
                 end = 2 + int.from_bytes(stored[2:4])
                 stored = segment(SCAN, stored[4 : end - 3] + b"\0\x3f\0") + stored[end:]
+            elif stored[1] == container.APP14 and any(stored[15:16]):  # decoders take any transform for the usual one
+                stored = stored[:15] + (b"\2" if frame.body[5] == 4 else b"\1") + stored[16:]
             pieces.append(stored)
-        return cls(b"".join([START, *pieces, END]), frame, width, height, bool(ended))
+        return cls(b"".join([START, *pieces, END]), frame, width, height)
 
     @property
     def mode(self) -> str:
@@ -65,39 +67,48 @@ class Bitstream(NamedTuple):
 
     def samples(self, mode: str, scale: int = 1) -> tuple[Bytes, int]:
         """H×W×C at 1/`scale` of the size, and how many bytes of coded data went unused."""
-        try:
-            from simplejpeg import decode_jpeg
-        except ImportError:  # it has no wheel for some platforms
-            return self._by_pillow(mode), 0
-        if self.frame.code == LOSSLESS:
-            return self._by_pillow(mode), 0
+        if self.frame.code == LOSSLESS or not find_spec("simplejpeg"):  # it has no wheel for some platforms
+            return self._whole(partial(_by_pillow, mode)), 0
         size = {"min_width": -(-self.width // scale), "min_height": -(-self.height // scale)} if scale > 1 else {}
-        space, unused = "GRAY" if mode == "L" else mode, 0
+        decode, coded = partial(_by_simplejpeg, mode, size), self.data[: -len(END)]
         try:
-            try:
-                samples: Bytes = decode_jpeg(self.data, space, **size)
-            except ValueError as account:
-                left = _LEFT_OVER.search(str(account))
-                if not (left and self.ended) or (int(left[1]) > _MOST_STRAY_BYTES and "d0" <= left[2] <= "d7"):
-                    raise
-                samples, unused = decode_jpeg(self.data, space, strict=False, **size), int(left[1])
-        except ValueError as account:
+            return decode(self.data), 0
+        except ColorquantError as account:
             if "subsampling" in str(account):  # it takes only the usual kinds
-                return self._by_pillow(mode), 0
-            cause = str(account).removeprefix("Corrupt JPEG data: ")
-            raise ColorquantError(f"the JPEG is truncated or corrupt: {cause}") from account
-        return ~samples if mode == "CMYK" else samples, unused
+                return self._whole(partial(_by_pillow, mode)), 0
+            if not (left := _LEFT_OVER.search(str(account))):
+                raise
+            unused, unpadded = int(left[1]), coded.rstrip(b"\0")
+            if len(coded) - len(unpadded) > _MOST_STRAY_BYTES:  # padding, unless they stand for lost data
+                return decode(unpadded + b"\0" + END), 0
+            if unused > _MOST_STRAY_BYTES and "d0" <= left[2] <= "d7":
+                raise
+        return self._whole(partial(decode, strict=False)), unused
 
-    def _by_pillow(self, mode: str) -> Bytes:
-        """A whole picture is the same whatever follows its coded data."""
-        from colorquant.codecs import pillow
-
-        files = (self.data, self.data[: -len(END)] + bytes(range(1, 255)) + END)
-        with pillow.decoding(JPEG):
-            plain, filled = (np.asarray(pillow.opened(file, JPEG).convert(mode)) for file in files)
-        if not np.array_equal(plain, filled):
+    def _whole(self, decode: Callable[[bytes], Bytes]) -> Bytes:
+        """For a decoder that hides faults. A whole picture is the same whatever follows its coded data."""
+        samples = decode(self.data)
+        if not np.array_equal(samples, decode(self.data[: -len(END)] + bytes(range(1, 255)) + END)):
             raise ColorquantError("the JPEG is truncated")
-        return np.atleast_3d(plain).copy()
+        return samples
+
+
+def _by_simplejpeg(mode: str, size: dict[str, int], data: bytes, strict: bool = True) -> Bytes:
+    from simplejpeg import decode_jpeg
+
+    try:
+        samples: Bytes = decode_jpeg(data, "GRAY" if mode == "L" else mode, strict=strict, **size)
+    except ValueError as account:
+        cause = str(account).removeprefix("Corrupt JPEG data: ")
+        raise ColorquantError(f"the JPEG is truncated or corrupt: {cause}") from account
+    return ~samples if mode == "CMYK" else samples
+
+
+def _by_pillow(mode: str, data: bytes) -> Bytes:
+    from colorquant.codecs import pillow
+
+    with pillow.decoding(JPEG):
+        return np.atleast_3d(np.array(pillow.opened(data, JPEG).convert(mode)))
 
 
 def _unsupported(ended: bool) -> ColorquantError:

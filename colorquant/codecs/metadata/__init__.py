@@ -23,10 +23,7 @@ MAX_CREDIT = 2_000  # characters
 MARKER = re.compile(rb"colorquant[\0 ]([0-9a-f]{8})(c?)(i?)")
 SIGNATURE = "a signature of its content (C2PA)"
 _STALE_TEXT = re.compile(r"Raw profile type ic[cm]$|icc:|exif:(Orientation|ColorSpace)$")
-_STALE_XMP = re.compile(
-    rb"\s(?:tiff:Orientation|exif:ColorSpace|photoshop:ICCProfile)=(\"[^\"]*\"|'[^']*')"
-    rb"|<(tiff:Orientation|exif:ColorSpace|photoshop:ICCProfile)>[^<]*</\2>"
-)
+_XMP_TURN, _XMP_COLOR = b"tiff:Orientation", b"exif:ColorSpace|photoshop:ICCProfile"
 
 # "samples" is for what is true only of the stored samples, and "trailer" for what follows the end.
 Role = Literal["header", "color", "density", "text", "exif", "xmp", "iptc", "samples", "other", "trailer"]
@@ -120,8 +117,8 @@ class Metadata(NamedTuple):
         if keep is Keep.METADATA:
             lost = self.tied or "data after its end" * bool(self.stored("trailer"))
             left_out += [f"it holds {lost}, which was left out"] * bool(lost)
-            restated = ("trailer", "xmp") if _STALE_XMP.search(self.xmp) else ("trailer",)
-            return self._replace(text=tuple(text), parts=tuple(parts), left_out=tuple(left_out)).without(*restated)
+            kept = self._replace(text=tuple(text), parts=tuple(parts), left_out=tuple(left_out))
+            return kept.without("trailer")._without_in_xmp(_XMP_TURN)
         return Metadata(
             *(self.dpi, self.orientation, self.page_size, self.profile, self.adobe_rgb),
             text=tuple(entry for entry in text if entry[0] in CREDITS),
@@ -140,7 +137,9 @@ class Metadata(NamedTuple):
 
     def upright(self, shape: tuple[int, ...]) -> "Metadata":
         """For the picture once it is turned, and has `shape`."""
-        turned = self._with_exif(Exif(self.exif).stating(orientation=1)).without("xmp")._replace(orientation=1)
+        turned = (
+            self._with_exif(Exif(self.exif).stating(orientation=1))._without_in_xmp(_XMP_TURN)._replace(orientation=1)
+        )
         if self.orientation < 5:
             return turned
         dpi, page_size = self.dpi and self.dpi[::-1], self.page_size and self.page_size[::-1]
@@ -148,7 +147,12 @@ class Metadata(NamedTuple):
 
     def in_srgb(self) -> "Metadata":
         """For the picture once its colors are converted."""
-        return self._with_exif(Exif(self.exif).in_srgb()).without("color")._replace(profile=b"", adobe_rgb=False)
+        converted = self._with_exif(Exif(self.exif).in_srgb())._without_in_xmp(_XMP_COLOR)
+        return converted.without("color")._replace(profile=b"", adobe_rgb=False)
+
+    def _without_in_xmp(self, names: bytes) -> "Metadata":
+        xmp = self.xmp and re.sub(rb"\s(?:%s)=(\"[^\"]*\"|'[^']*')|<(%s)>[^<]*</\2>" % (names, names), b"", self.xmp)
+        return self if xmp == self.xmp else self.without("xmp")._replace(xmp=xmp)
 
     def _with_exif(self, exif: bytes) -> "Metadata":
         return self if exif == self.exif else self.without("exif")._replace(exif=exif)
@@ -171,7 +175,7 @@ class Metadata(NamedTuple):
             dpi=None if roles & {"density", "exif"} and not self.page_size else self.dpi,
             text=tuple(entry for entry in self.text if entry[0] not in keywords),
             exif=b"" if "exif" in roles or len(self.exif) > MAX_TEXT else self.exif,
-            xmp=b"" if "xmp" in roles or len(self.xmp) > format.max_xmp else _STALE_XMP.sub(b"", self.xmp),
+            xmp=b"" if "xmp" in roles or len(self.xmp) > format.max_xmp else self.xmp,
             orientation=1 if "exif" in roles else self.orientation,
             profile=b"" if "color" in roles or (self.adobe_rgb and format == JPEG) else self.profile,
         )

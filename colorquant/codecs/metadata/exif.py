@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from colorquant.codecs.metadata.text import as_text
-from colorquant.codecs.metadata.tiff import BYTES, TEXT, Tiff, Value
+from colorquant.codecs.metadata.tiff import BYTES, SHORT, TEXT, Tiff, Value
 
 PREFIX = b"Exif\0\0"
 EMPTY = b"MM\0*\0\0\0\x08" + bytes(6)
@@ -30,7 +30,9 @@ class Exif:
 
     @property
     def orientation(self) -> int:
-        return int(turn) if (turn := self._number(_ORIENTATION)) in range(1, 9) else 1
+        """Browsers heed it only as a short number."""
+        turn = int(self._number(_ORIENTATION))
+        return turn if 1 <= turn <= 8 and self._tags[_ORIENTATION].type == SHORT else 1
 
     @property
     def dpi(self) -> tuple[float, float]:

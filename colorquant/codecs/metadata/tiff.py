@@ -8,7 +8,7 @@ from colorquant.errors import ColorquantError
 
 # A dict is a directory below. A tuple is the number of a type, and the bytes of a value of it.
 Value: TypeAlias = "int | float | tuple[int, bytes] | Mapping[int, Value]"
-BYTES, TEXT, _SHORT, _LONG, _RATIONAL = 1, 2, 3, 4, 5
+BYTES, TEXT, SHORT, _LONG, _RATIONAL = 1, 2, 3, 4, 5
 _TYPES = dict(enumerate(["B", "B", "H", "I", "2I", "b", "B", "h", "i", "2i", "f", "d", "I"], 1))
 _TYPES |= {16: "Q", 17: "q", 18: "Q", 129: "B"}
 
@@ -95,5 +95,5 @@ class Tiff:
         if isinstance(number, float):
             scale = 1 if number.is_integer() else 4000
             return _RATIONAL, struct.pack(self.order + "2I", round(number * scale), scale)
-        kind = _SHORT if number < 1 << 16 else _LONG
+        kind = SHORT if number < 1 << 16 else _LONG
         return kind, struct.pack(self.order + _TYPES[kind], number)

@@ -15,10 +15,18 @@ from colorquant.kernels import png_filters
 GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 NO_FILTER, SUB, UP, PAETH, SMALLEST, FEWEST_PAIRS = 0, 1, 2, 4, 5, 6
 _FILTERS, _INDEX_FILTERS = (NO_FILTER, SUB, SMALLEST, FEWEST_PAIRS), (NO_FILTER, SUB, FEWEST_PAIRS)
-_TRIAL_LEVEL, _TRIAL_BYTES, _TRIAL_STRIPS = 6, 1 << 18, 8
-_UNFILTERED = 0.99  # a filter hides repeats that strips are too short to show, so there it must win by this much
 _REPETITIVE, _NOISY = 0.1, 0.45  # shares of the raw bytes that a trial leaves
 _SMALL_BYTES = 1 << 16
+
+
+class Trial(NamedTuple):
+    bytes: int
+    strips: int
+    level: int
+    margin: float  # a filter hides repeats that strips are too short to show, so it must leave under this share
+
+
+QUICK, THOROUGH = Trial(1 << 15, 4, 4, 0.95), Trial(1 << 18, 8, 6, 0.99)
 
 
 class Form(NamedTuple):
@@ -82,27 +90,27 @@ def forms_of(pixels: PackedRGBA, may_be_gray: bool) -> Iterator[Form]:
         yield indexed._replace(depth=8)
 
 
-def best_trial(choices: Sequence[tuple[Form, int]], trial_bytes: int) -> tuple[Form, int, float]:
+def best_trial(choices: Sequence[tuple[Form, int]], trial: Trial) -> tuple[Form, int, float]:
     """The form and filter that do best on some strips, and about how many bytes that would take."""
     height = len(choices[0][0].samples)
-    strip = max(4, trial_bytes // (_TRIAL_STRIPS * choices[0][0].samples[0].size))
-    starts = range(0, height, max(strip, -(-height // _TRIAL_STRIPS)))
+    strip = max(4, trial.bytes // (trial.strips * choices[0][0].samples[0].size))
+    starts = range(0, height, max(strip, -(-height // trial.strips)))
     rows = np.concatenate([np.arange(start, min(start + strip, height)) for start in starts])
 
     def size(form: Form, filter: int) -> float:
-        coded = len(deflate.deflate_compress(form.filtered(filter, rows).data, _TRIAL_LEVEL))
+        coded = len(deflate.deflate_compress(form.filtered(filter, rows).data, trial.level))
         return (
-            coded * height / len(rows) * (_UNFILTERED if filter == NO_FILTER and len(rows) < height else 1)
+            coded * height / len(rows) * (trial.margin if filter == NO_FILTER and len(rows) < height else 1)
             + form.table_bytes
         )
 
-    return min(((*choice, size(*choice)) for choice in choices), key=lambda trial: trial[2])
+    return min(((*choice, size(*choice)) for choice in choices), key=lambda result: result[2])
 
 
 def smallest(forms: Iterable[Form], effort: CoderEffort) -> tuple[Form, bytes]:
     """One of the forms of a picture, with its pixel data."""
     choices = [(form, filter) for form in forms for filter in (_FILTERS if form.table is None else _INDEX_FILTERS)]
-    form, filter, size = best_trial(choices, _TRIAL_BYTES if effort.thorough else _TRIAL_BYTES // 8)
+    form, filter, size = best_trial(choices, THOROUGH if effort.thorough else QUICK)
     lines = form.filtered(filter)
     return form, zlib_stream.compress(lines, _level(lines.size, size, effort))
 

@@ -15,7 +15,7 @@ from colorquant.codecs.png.chunks import chunk, inflated
 from colorquant.codecs.png.lossless import GRAY_ALPHA, INDEXED, NO_FILTER, PAETH, RGB, UP, Form
 from colorquant.color.indices import expanded
 
-_ICON_BYTES, _HUGE_BYTES, _TRIAL_BYTES = 1 << 16, 1 << 22, 1 << 15
+_ICON_BYTES, _HUGE_BYTES = 1 << 16, 1 << 22
 
 
 def _level(size: int, depth: int, settings: EncodeSettings) -> int:
@@ -39,8 +39,8 @@ def _level(size: int, depth: int, settings: EncodeSettings) -> int:
 def _pixel_data(form: Form, settings: EncodeSettings) -> bytes:
     """Of indices. Only those of a large photo can gain from a filter."""
     size, filter = form.samples.size * form.depth // 8, NO_FILTER
-    if settings.effort.try_filters and not settings.graphic and form.depth >= 4 and size > 2 * _TRIAL_BYTES:
-        filter = lossless.best_trial([(form, NO_FILTER), (form, UP if form.depth == 4 else PAETH)], _TRIAL_BYTES)[1]
+    if settings.effort.try_filters and not settings.graphic and form.depth >= 4 and size > _ICON_BYTES:
+        filter = lossless.best_trial([(form, NO_FILTER), (form, UP if form.depth == 4 else PAETH)], lossless.QUICK)[1]
     return zlib_stream.compress(form.filtered(filter), _level(size, form.depth, settings))
 
 
@@ -133,6 +133,6 @@ def encode_smallest(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     if data and not (gray or len(data) < 12 * len(indexed.colors) + 200):
         return data
     form = lossless.true_color_form(pixels := expanded(indices, indexed.colors), gray)
-    if data and lossless.best_trial([(form, NO_FILTER), (form, PAETH)], _TRIAL_BYTES)[2] > len(data):
+    if data and lossless.best_trial([(form, NO_FILTER), (form, PAETH)], lossless.QUICK)[2] > len(data):
         return data
     return min(filter(None, (data, _smallest_file([form], pixels, settings))), key=len)

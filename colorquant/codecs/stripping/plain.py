@@ -10,9 +10,30 @@ from colorquant.codecs.metadata import xmp
 from colorquant.codecs.metadata.text import IPTC_RESOURCE, resource, resources, stripped_iptc
 from colorquant.errors import ColorquantError
 
-_PSD_RESOURCES = (1005, 1018, 1039, 1046, 1047, 1057, 1064)  # density, inks, profile, palette, version and aspect
+# Density, inks, profile, palette, version and aspect; the channels; the layers' groups and light; and the paths.
+_PSD_RESOURCES: tuple[int, ...] = (
+    1005,
+    1018,
+    1039,
+    1046,
+    1047,
+    1057,
+    1064,
+    1006,
+    1007,
+    1045,
+    1053,
+    1077,
+    1026,
+    1037,
+    1049,
+)
+_PSD_RESOURCES += tuple(range(2000, 3000))
 _PSD_XMP = 1060
 _PSD_LAYERS = (b"Layr", b"Lr16", b"Lr32", b"Mtrn", b"Mt16", b"Mt32", b"Patt")
+_PNM_COMMENT = rb"#[^\r\n]*+"
+_PNM_NUMBER = rb"(?:(?:\s|%s)++\d{1,9})" % _PNM_COMMENT
+_PNM_HEADER = re.compile(rb"P(?:4%s{2}|[56]%s{3})(?:%s)?\s" % (_PNM_NUMBER, _PNM_NUMBER, _PNM_COMMENT))
 _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 
 
@@ -24,18 +45,21 @@ def _ico(data: bytes) -> bytes:
         picture = data[start : start + size]
         picture = PNG.codec().strip(picture) if sniff(picture) == PNG else picture
         table += row[:8] + struct.pack("<II", len(picture), 6 + 16 * len(rows) + len(pictures))
-        pictures += picture
+        if len(pictures := pictures + picture) > len(data):
+            raise ColorquantError("the ICO is corrupt: its pictures overlap")
     return table + pictures
 
 
 def _pnm(data: bytes) -> bytes:
-    kind, is_bitmap = data[1:2], data[1] in b"14"
-    fields = re.match(rb"P\d" + rb"(?:\s|#[^\r\n]*+)++(\d{1,9})" * (2 if is_bitmap else 3), data)
-    if not fields or kind < b"4":  # the plain forms are numbers throughout
-        return re.split(rb"(?<=..)[^\d\s]", re.sub(rb"#[^\r\n]*", b"", data), maxsplit=1)[0]
-    width, height, *top = map(int, fields.groups())
-    row = -(-width // 8) if is_bitmap else width * (3 if kind == b"6" else 1) * (2 if top[0] > 255 else 1)
-    return re.sub(rb"#[^\r\n]*", b"", fields[0]) + data[fields.end() : fields.end() + 1 + height * row]
+    """The binary forms can have one picture after another. The plain ones are numbers throughout."""
+    pictures, at = [], 0
+    while header := _PNM_HEADER.match(data, at):
+        width, height, *top = map(int, re.findall(rb"\s(\d+)", bare := re.sub(_PNM_COMMENT, b"", header[0])))
+        row = width * (3 if bare[1:2] == b"6" else 1) * (2 if top[0] > 255 else 1) if top else -(-width // 8)
+        pictures.append(bare + data[header.end() : (at := header.end() + height * row)])
+    if data[1:2] > b"3":
+        return pictures[0] + b"".join(pictures[1:])  # without any, it is corrupt
+    return re.split(rb"(?<=..)[^\d\s]", re.sub(_PNM_COMMENT, b"", data), maxsplit=1)[0]
 
 
 def _through(data: bytes, end: bytes) -> bytes:
@@ -51,7 +75,8 @@ def _jpeg2000(data: bytes) -> bytes:
         kept, at = [data[:2]], 2
         while data[at + 1] != 0x90:
             end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
-            kept, at = kept + [data[at:end]] * (data[at + 1] != 0x64), end
+            kept += [data[at:end]] * (data[at + 1] != 0x64)
+            at = end
         return b"".join([*kept, _through(data[at:], b"\xff\xd9")])
     kept = []
     for found in boxes.whole(data).children(data):
@@ -84,7 +109,8 @@ def _psd(data: bytes) -> bytes:
     while at + 12 <= len(rest):  # among these are the files of smart objects
         start = at + (16 if rest[at : at + 4] == b"8B64" else 12)
         end = start + (int.from_bytes(rest[at + 8 : start]) + 3 & ~3)
-        blocks, at = blocks + [rest[at:end]] * (rest[at + 4 : at + 8] in _PSD_LAYERS), end
+        blocks += [rest[at:end]] * (rest[at + 4 : at + 8] in _PSD_LAYERS)
+        at = end
     layers = b"".join(blocks)
     return b"".join([data[:26], colors, len(kept).to_bytes(4), kept, len(layers).to_bytes(width), layers, merged])
 
