@@ -112,8 +112,9 @@ class Namer:
         else:
             task = self._renamed(found)
         if found.root and self.converts_in(found.root):  # where a file that is kept stays as it is
-            stays = task.output == task.kept_at
-            task = Task(found.path, spared="it needs no conversion") if stays else task._replace(kept_at=None)
+            if task.output == task.kept_at:
+                return Task(found.path, spared="it needs no conversion")
+            task = task._replace(kept_at=None)
         return task._replace(record_folder=self.mirror(found.root) if found.root else self._destination.folder)
 
     def mirror(self, root: str) -> str:
