@@ -11,6 +11,7 @@ from samples import (
     by_pillow,
     encoded,
     frames_by_pillow,
+    gap,
     logo,
     noise,
     photo,
@@ -172,7 +173,7 @@ def test_colors_outside_srgb_keep_their_values_and_profile(format):
     for image in (data, opened(data).copy()):
         result = colorquant.compress(image, format=format)
         assert opened(result.data).info["icc_profile"] == P3
-        assert np.array_equal(by_pillow(result.data)[20, [40, 120], :3], pixels[20, [40, 120]])
+        assert gap(by_pillow(result.data)[20, [40, 120], :3], pixels[20, [40, 120]]).max() <= (result.colors is None)
         assert 70 < result.score == colorquant.score(image, result.data) < 100
     assert colorquant.compress(result.data).message == "already compressed"
 

@@ -7,16 +7,34 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps, JpegImagePlugin
-from samples import CHINA, FLOWER, by_pillow, distinct, encoded, gap, needs, noise, photo, put, soft_disc, tree
+from samples import (
+    CHINA,
+    FLOWER,
+    by_pillow,
+    distinct,
+    encoded,
+    gap,
+    light,
+    needs,
+    noise,
+    photo,
+    put,
+    soft_disc,
+    tree,
+    visible,
+)
 
 import colorquant
 from colorquant import ColorquantError, UsageError
+from colorquant.arrays import packed, unpacked
 from colorquant.codecs.encoding import valid_marker
 from colorquant.codecs.jpeg.scans import _code_lengths
 from colorquant.codecs.source import DecodeSettings
+from colorquant.codecs.webp.precorrection import precorrected
 from colorquant.color import profiles
 
 FORMATS = ["jpeg", "webp", "avif"]
+LUMINANCE = [0.2126, 0.7152, 0.0722]
 PIXELS = photo(200, 150, CHINA)
 JPEG = encoded(PIXELS, "JPEG", quality=98)
 
@@ -219,3 +237,43 @@ def test_a_clean_gradient_stays_exact_however_loosely_it_was_packed():
     pixels = np.dstack([x // 2, y, 255 - x // 2]).astype(np.uint8)
     result = colorquant.compress(encoded(pixels, compress_level=0), (0, 70))
     assert result.score == 100 and len(result.data) < 2000
+
+
+def vivid(height=96, width=128):
+    """Red and blue blotches, whose edges halved chroma darkens."""
+    blotches = np.array(Image.fromarray(noise(height // 4, width // 4)).resize((width, height), Image.BICUBIC))
+    return np.where(blotches[..., :1] > 128, (230, 20, 30), (20, 40, 220)).astype(np.uint8) + noise(height, width) // 16
+
+
+@pytest.mark.parametrize("shape", [(96, 128), (95, 301)])
+@pytest.mark.parametrize("translucent", [False, True])
+def test_precorrection_brings_webps_luminance_nearer_to_the_truth(shape, translucent):
+    alpha = soft_disc(301)[100 : 100 + shape[0], : shape[1], 3] | 255 * (not translucent)
+    pixels = visible(np.dstack([vivid(*shape), alpha]).astype(np.uint8))
+    corrected = unpacked(precorrected(packed(pixels)))
+    plain, better = (by_pillow(encoded(one, "WEBP", quality=100)) for one in (pixels, corrected))
+    errors = [gap(light(one[..., :3]) @ LUMINANCE, light(pixels[..., :3]) @ LUMINANCE) for one in (plain, better)]
+    assert errors[1].mean() < 0.5 * errors[0].mean() and np.array_equal(corrected[..., 3], alpha)
+
+
+def test_precorrection_leaves_grays_and_flat_colors_alone():
+    for pixels in (noise(9, 9, 1).repeat(3, 2), np.full((5, 4, 3), (200, 30, 90), np.uint8), noise(1, 1)):
+        given = packed(np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)]))
+        assert np.array_equal(precorrected(given), given)
+
+
+def test_a_vivid_photo_reaches_85_as_a_lossy_webp():
+    result = colorquant.compress(np.array(Image.open(FLOWER)), 85, format="webp")
+    assert result.data[30:34] == b"VP8 " and result.score >= 85
+
+
+def test_a_ground_that_lossy_webp_lacks_stays_exact():
+    pixels = np.pad(photo(), [(80, 80), (80, 80), (0, 0)], constant_values=0x20)
+    result = colorquant.compress(encoded(pixels, "JPEG", quality=98), format="webp")
+    assert by_pillow(result.data)[0, 0].tolist() == [0x20, 0x20, 0x20, 255]
+
+
+def test_avif_has_no_cast():
+    pixels = photo() // 8 + np.array([10, 8, 20], np.uint8)
+    shown = by_pillow(colorquant.compress(pixels, 90, format="avif").data)[..., :3]
+    assert np.abs((shown.astype(int) - pixels).mean((0, 1))).max() < 0.3

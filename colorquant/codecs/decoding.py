@@ -14,7 +14,7 @@ def decode(data: bytes, settings: DecodeSettings, name: str = "") -> Source:
             raise ColorquantError("this is a video, not an image; export it as GIF, APNG or WebP first")
         raise ColorquantError("not an image in a supported format" if data else "the file is empty")
     source = format.codec().read(data, format, settings)
-    source.info.name = name
+    source.info.name, source.info.file_size = name, len(data)
     if source.info.profile:
         source.info.unconverted = partial(decode, data, settings._replace(convert=False), name)
     return source

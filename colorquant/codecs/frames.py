@@ -40,8 +40,8 @@ class CoderEffort(NamedTuple):
     webp_method: int = 4
     webp_effort: int = 60
     photo_webp_effort: int = 25  # a longer search for repeats finds next to none in a photo
-    lossy_webp_method: int = 4
-    avif_speed: int = 8
+    lossy_webp_method: int = 6
+    avif_speed: int = 6
 
 
 class Marking(NamedTuple):

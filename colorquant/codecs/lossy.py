@@ -6,17 +6,22 @@ from typing import NamedTuple
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs.frames import EncodeSettings
 
+Encode = Callable[[PackedRGBA, float, EncodeSettings], bytes]
+
 
 class LossyCoder(NamedTuple):
     """One way to code a still. A higher setting gives a smaller and worse file."""
 
-    encode: Callable[[PackedRGBA, float, EncodeSettings], bytes]
+    encode: Encode
     lowest: float
     typical: float  # what a photo takes for a score of 85
     highest: float
     power: float  # 100 − the score grows about as this power of the setting
     whole_settings: bool = False  # fractions make no difference
     tighten: Callable[[bytes, EncodeSettings], bytes] | None = None  # a slow last pass that changes no pixel
+    prepare: Callable[[PackedRGBA], PackedRGBA] | None = None  # what to do to a picture once, for all its trials
+    draft: Encode | None = None  # a far quicker way, on which to find the setting
+    draft_factor: float = 1  # 100 − the score of `encode`, over that of `draft`
 
 
 class Blocks(NamedTuple):

@@ -101,9 +101,9 @@ def adopt(image: Image.Image, settings: DecodeSettings, info: SourceInfo) -> Sou
     return upright(Clip(image.size[::-1], frames, Timing(durations, loop + repeats_only), info))
 
 
-def image_of(pixels: PackedRGBA) -> Image.Image:
-    """Without a copy, and without alpha if it is opaque."""
-    mode = "RGBX" if is_opaque(pixels) else "RGBA"
+def image_of(pixels: PackedRGBA, mode: str = "") -> Image.Image:
+    """Without a copy, and by default without alpha if it is opaque."""
+    mode = mode or ("RGBX" if is_opaque(pixels) else "RGBA")
     return Image.frombuffer(mode, pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", mode, 0, 1)
 
 

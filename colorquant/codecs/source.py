@@ -28,6 +28,8 @@ class SourceInfo:
     pages: int = 1
     reduction: float = 1  # the file's pixels for each decoded one
     name: str = ""
+    file_size: int | None = None
+    resized: bool = False
     gray: bool = False  # one channel, and no alpha
     deep: bool = False  # more than 8 bits a sample
     lossy: bool = False  # its coding has lost something already
@@ -43,7 +45,7 @@ class SourceInfo:
 
     def resampled(self, shape: tuple[int, ...]) -> "SourceInfo":
         """For pixels that are no longer those of the file."""
-        info = replace(self, metadata=self.metadata.resized(shape), stored=None, deep=False, profile=b"")
+        info = replace(self, metadata=self.metadata.resized(shape), resized=True, stored=None, deep=False, profile=b"")
         return replace(info, unconverted=None, blocks=None, table=None, indices=None, hidden=None)
 
     def leave_out(self, picture: str) -> None:

@@ -1,10 +1,14 @@
 """Choose among the file itself, an exact result, a palette image and a lossy coding."""
 
+from typing import TYPE_CHECKING
+
 from colorquant.arrays import has_soft_alpha
 from colorquant.codecs import encoding
 from colorquant.codecs.copying import stripped
-from colorquant.codecs.formats import JPEG, Format
-from colorquant.codecs.source import Source
+from colorquant.codecs.decoding import decode
+from colorquant.codecs.formats import JPEG, PNG, Format
+from colorquant.codecs.frames import CoderEffort
+from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.compression import content
 from colorquant.compression.decision import WOULD_LOSE, Decision
 from colorquant.compression.encoder import Candidate, Search
@@ -12,21 +16,20 @@ from colorquant.compression.exact import exact_candidate, has_own_form
 from colorquant.compression.goal import Goal, Quality, best_within
 from colorquant.compression.original import Original
 from colorquant.compression.palette_search import PaletteSearch
-from colorquant.compression.search import cost
 from colorquant.errors import ColorquantError, KeepReason
 from colorquant.settings import Settings
+
+if TYPE_CHECKING:
+    from colorquant.compression.lossy_encoder import LossySearch
 
 _NO_GAIN, _TOO_POOR = "already small", "under the minimum score"
 # A lossy result must save 64 bytes and 5% of an exact one, or 10% if the source is lossy.
 _LEAST_BYTES, _LEAST_SAVING, _LEAST_SAVING_AGAIN = 64, 0.05, 0.1
-# An exact file is hardly ever under this share of a lossless original, or of a byte for 100 pixels.
-_LEAST_SHARE, _PIXELS_A_BYTE = 0.6, 100
-_LEAST_CLOSE_SHARE = 0.8  # or under this one of a lossy original, or of what a sample foretells
-_SMALL_PIXELS = 1 << 18  # up to here an exact file is cheap enough to try without one to judge by
-_TINY_PIXELS = 1 << 10  # and up to here, whatever the sizes
-_SAMPLE_PIXELS = 1 << 14
-_CLEAR_LEAD = 2  # by which one estimate rules out another
-_CREDITED_EXCESS = 1 / 3  # of the way from the aim to 100
+# An exact file is hardly ever under the first share of a lossless source, or the second of a lossy one or of a trial.
+_LEAST_SHARE, _LEAST_CLOSE_SHARE = 0.6, 0.8
+_TINY_PIXELS, _SAMPLE_PIXELS = 1 << 10, 1 << 14
+_CLEAR_LEAD = 2  # by which a result rules out an estimate, and what keeping a flat ground exact may cost
+_NEAR_AIM = 0.5
 
 
 def best(
@@ -109,62 +112,68 @@ def _smaller_exact(original: Original, file: bytes | None, goal: Goal) -> Candid
 
 def _exact_may_win(original: Original, file: bytes | None, rival: Candidate) -> bool:
     """Whether it is worth the time to make one."""
-    info, format = original.source.info, original.format
+    source, format = original.source, original.format
     stored = None
-    if file and info.format == format:
+    if file and source.info.format == format:
         stored = len(file) - sum(len(part.data) for part in original.encode_settings.metadata.parts)
-    if stored and info.lossy:
+    if stored and source.info.lossy:
         return format == JPEG and not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * stored, again=True)
     if original.area <= _TINY_PIXELS:
         return True
-    if original.source.timing or not format.indexed:
+    if source.timing or not format.indexed:
         return False
-    usual = stored or original.area / _PIXELS_A_BYTE
-    if (file or original.area <= _SMALL_PIXELS) and not _is_worth_a_loss(rival.size, _LEAST_SHARE * usual):
-        return True
-    # A clean gradient is all but free in true color, however loosely its file was packed.
-    sample = original.sample(_SAMPLE_PIXELS, rows=8, columns=256) if format.codec().write_pixels else None
+    # A quick trial: of the whole if the file is near in size or there is none, and else of strips, because a clean
+    # gradient is all but free in true color, however loosely its file was packed.
+    is_near = not _is_worth_a_loss(rival.size, _LEAST_SHARE * stored) if stored else not content.is_photo(source)
+    if format != PNG:
+        return is_near
+    sample = original if is_near else original.sample(_SAMPLE_PIXELS, rows=8, columns=256)
     if sample is None:
         return False
-    size = len(encoding.encode_pixels(next(sample.source.frames()), format, sample.encode_settings))
-    return not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * size * original.area / sample.area)
+    quick = sample.encode_settings._replace(effort=CoderEffort())
+    size = len(encoding.encode_pixels(next(sample.source.frames()), format, quick)) * original.area / sample.area
+    return not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * size)
 
 
 def _best_lossy(original: Original, file: bytes | None, goal: Goal) -> Candidate:
-    searches = _searches(original, file, goal)
-    best = _for_score(searches, goal.quality) if goal.quality else None
+    source, format, quality = original.source, original.format, goal.quality
+    palette = PaletteSearch(original, goal.max_colors) if format.indexed else None
+    lossy = None
+    if format.codec().lossy_coders and not (source.timing or goal.needs_palette):
+        from colorquant.compression.lossy_encoder import LossySearch
+
+        lossy = LossySearch(original)
+    searches: list[Search] = [one for one in (palette, lossy) if one]
+
+    def within(room: int) -> Candidate:
+        return best_within([search.for_size(room) for search in searches], room)
+
+    best = None
+    if quality:
+        best = _smaller_of(palette, lossy, source, quality) if palette and lossy else searches[0].for_score(quality)
+        # A conversion or a smaller picture does not outgrow its source for a score that was not asked for.
+        room = source.info.file_size if source.info.lossy or source.info.resized else None
+        if room and file is None and best.size > room and quality.standing(best) > quality.aim + _NEAR_AIM:
+            best = quality.best_of([best, within(room)])
     if best is None or not goal.fits(best.size):
         assert goal.max_size
-        room = min(goal.max_size, len(file)) if file else goal.max_size
-        best = best_within([search.for_size(room) for search in searches], room)
+        best = within(min(goal.max_size, len(file)) if file else goal.max_size)
     return best
 
 
-def _searches(original: Original, file: bytes | None, goal: Goal) -> list[Search]:
-    """The ways to code with loss that apply. No palette image is smaller than a lossy file and looks like it."""
-    source, format = original.source, original.format
-    if not format.codec().lossy_coders or source.timing or goal.needs_palette:
-        return [PaletteSearch(original, goal.max_colors)]
-
-    from colorquant.compression.lossy_encoder import LossySearch
-
-    if not format.indexed or (file and source.info.lossy):
-        return [LossySearch(original)]
-    return [PaletteSearch(original, None), LossySearch(original)]
-
-
-def _for_score(searches: list[Search], quality: Quality) -> Candidate:
-    """One that a sample shows to be far smaller goes first, and alone if it reaches the aim."""
-    if len(searches) == 1:
-        return searches[0].for_score(quality)
-    estimates = [(search.estimated_size(quality) or 0, search) for search in searches]
-    results: list[Candidate] = []
-    least = min(size for size, _ in estimates)
-    for size, search in sorted(estimates, key=lambda estimate: estimate[0]):
-        if not (0 < _CLEAR_LEAD * least < size and any(map(quality.reached_by, results))):
-            results.append(search.for_score(quality))
-    passed = list(filter(quality.reached_by, results))
-    if not passed:
-        return quality.best_of(results)
-    # A graphic's palette image is held above the aim, because errors show there. That must not count against it.
-    return min(passed, key=lambda one: cost(one, most_score=quality.aim + (100 - quality.aim) * _CREDITED_EXCESS))
+def _smaller_of(palette: Search, lossy: "LossySearch", source: Source, quality: Quality) -> Candidate:
+    """The smaller one that reaches the aim. A photo's palette image never is, so it is made only if need be."""
+    if content.is_photo(source):
+        coded = lossy.for_score(quality)
+        return coded if quality.reached_by(coded) else quality.best_of([coded, palette.for_score(quality)])
+    indexed = palette.for_score(quality)
+    if quality.reached_by(indexed) and lossy.estimated_size(quality) > _CLEAR_LEAD * indexed.size:
+        return indexed
+    coded = lossy.for_score(quality)
+    # Lossy WebP lacks most colors, such as #202020, and a ground that is one level off shows as a box on its page.
+    affordable = min(_CLEAR_LEAD * coded.size, source.info.file_size or indexed.size)
+    if quality.reached_by(indexed) and indexed.size <= affordable and (ground := content.ground_of(source)):
+        grounds = (content.ground_of(decode(one.data, DecodeSettings(convert=False))) for one in (indexed, coded))
+        if [found == ground for found in grounds] == [True, False]:
+            return indexed
+    return quality.best_of([indexed, coded])

@@ -82,6 +82,7 @@ def _facts(source: Source, whole: Source, file: bytes | None, format: Format, go
         unseen=content.unseen_content(whole),
         fixed_form="a nine-patch" if is_nine_patch(whole) else "a JPEG such as a CMYK one" if is_rare else "",
         data="" if goal.exact else content.kind_of_data(source),
+        few_colors=content.has_few_colors(source),
         blended_data=content.kind_of_data(whole) if is_resized else "",
     )
 

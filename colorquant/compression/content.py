@@ -8,6 +8,7 @@ from colorquant.codecs.source import Picture, Source
 from colorquant.nine_patch import is_nine_patch
 
 _SAMPLE_PIXELS = 1 << 16
+_PHOTO_COLORS = 4096  # in a sample of four times as many pixels
 _FEW_COLORS = 32  # so few may all mean something, however thin their regions are
 _UNIT_SLACK = 0.02  # rounding to 8 bits changes a length by up to 0.007
 _INSIDE = 0.5  # of a typical label's pixels, those away from its edges; antialiasing, dither and texture have fewer
@@ -21,7 +22,7 @@ def kind_of_data(source: Source) -> str:
     """What its values seem to be, if they are not for the eye."""
     if source.timing:
         return ""
-    if _is_label_map(source) or _has_few_colors(source):
+    if _is_label_map(source) or (has_few_colors(source) and not has_soft_alpha(source.pixels)):
         return "a mask or a label map"
     if source.info.format and hides_a_picture(source):
         return "a hidden picture"
@@ -33,6 +34,19 @@ def has_fixed_form(source: Source) -> bool:
     if source.timing:
         return True
     return is_nine_patch(source) or _is_label_map(source) or hides_a_picture(source) or _is_normal_map(source)
+
+
+def is_photo(source: Source) -> bool:
+    """Whether it has thousands of colors, and no good part of it is flat or transparent."""
+    histogram = count_colors(next(source.frames()), _SAMPLE_PIXELS // 4)
+    return len(histogram) > _PHOTO_COLORS and not histogram.graphic
+
+
+def ground_of(source: Source) -> int:
+    """The color of three quarters of its border, or else 0."""
+    pixels = next(source.frames())
+    colors, counts = np.unique(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), return_counts=True)
+    return int(colors[counts.argmax()]) if counts.max() >= 0.75 * counts.sum() else 0
 
 
 def has_more_colors(source: Source, ceiling: int | None) -> bool:
@@ -47,7 +61,9 @@ def _scattered(source: Picture) -> PackedRGBA:
     return source.pixels[:: max(1, len(source.pixels) // 32), :: max(1, source.shape[1] // 32)]
 
 
-def _has_few_colors(source: Picture) -> bool:
+def has_few_colors(source: Source) -> bool:
+    if source.timing:
+        return False
     return len(np.unique(_scattered(source))) <= _FEW_COLORS and not has_more_colors(source, _FEW_COLORS)
 
 

@@ -25,6 +25,7 @@ class Facts(NamedTuple):
     unseen: str = ""  # what it is for, if that does not show, as with a depth map
     fixed_form: str = ""  # why every sample must stay, as in a nine-patch
     data: str = ""  # what kind of data its values seem to be, such as labels
+    few_colors: bool = False  # so that a loss would gain little, and each may mean something
     blended_data: str = ""  # the same of a source before it was resized
 
 
@@ -56,6 +57,8 @@ def decide(facts: Facts, goal: Goal) -> Decision:
         return Decision("lossy")
     if facts.data and (keepable or facts.exact_format):
         return Decision("exact", f"without `recompress`, what looks like {facts.data}")
+    if facts.few_colors and facts.exact_format and not facts.resized:
+        return Decision("exact", "without `recompress`, a picture of so few colors")
     if data := facts.data or facts.blended_data:
         cause = "`resize`" if facts.blended_data else "a lossy format"
         return Decision("lossy", f"it may be {data}, whose values {cause} blends")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs.decoding import decode
@@ -18,6 +18,7 @@ from colorquant.compression.mosaic import Mosaic, mosaic_of
 from colorquant.compression.original import Original
 
 _TYPICAL_LOSS = 15  # 100 − the score at a coder's typical setting
+_MOSAIC_FACTOR = 1.11  # 100 − the score of a picture, over that of its mosaic
 _CAP = 3  # times the usual setting for an aim. Only a smooth picture gets this far, and its blocks would show
 
 
@@ -27,6 +28,7 @@ class LossyEncoder:
     def __init__(
         self, coder: LossyCoder, pixels: PackedRGBA, settings: EncodeSettings, score: Callable[[bytes], float]
     ) -> None:
+        """`pixels` have been prepared for the coder."""
         self._coder, self._pixels, self._settings, self._score = coder, pixels, settings, score
         self._tried: dict[float, Candidate] = {}
         self.hint: float | None = None  # a setting that suited a like encoder
@@ -65,22 +67,23 @@ class LossySearch:
         self._pixels = next(source.frames())
         coders_for = format.codec().lossy_coders
         assert coders_for
-        self._coders = coders_for(source.info)
-        self._encoders = [LossyEncoder(one, self._pixels, self._encode_settings, self._score) for one in self._coders]
+        self._coders, self._budget = coders_for(source.info), original.budget
+        if self._coders[0].draft and not self._budget.exhaustive:  # the drafts are the search, and one file follows
+            self._budget = self._budget._replace(trials=1)
 
     def for_score(self, quality: Quality) -> Candidate:
         results = []
         for number in self._most_promising_first(quality.aim):
-            sample = self._samples[number] if self._mosaic else None
-            results.append(search.for_score(self._encoders[number], sample, quality, self._original.budget))
-            if quality.reached_by(results[-1]) and not self._original.budget.exhaustive:
+            sample = self._samples[number] if self._samples else None
+            results.append(search.for_score(self._encoders[number], sample, quality, self._budget))
+            if quality.reached_by(results[-1]) and not self._budget.exhaustive:
                 break
         return self._tightened(quality.best_of(results))
 
     def _tightened(self, candidate: Candidate) -> Candidate:
         """That saves about a hundredth, for as long as a trial takes. A large picture has only one or two."""
         tighten = self._coders[0].tighten
-        if tighten is None or (self._mosaic and not self._original.budget.exhaustive):
+        if tighten is None or (self._mosaic and not self._budget.exhaustive):
             return candidate
         data = min(candidate.data, tighten(candidate.data, self._encode_settings), key=len)
         return Candidate(candidate.score, candidate.worst, None, lambda: data)
@@ -89,18 +92,21 @@ class LossySearch:
         return best_within([search.for_size(one, max_size, self._original.budget) for one in self._encoders], max_size)
 
     def estimated_size(self, quality: Quality) -> float:
-        encoder, share = self._encoders[0], 1.0
-        if self._mosaic:
-            encoder, share = self._samples[0], self._mosaic.pixels.size / self._original.area
-        return encoder.at(search.rehearsed_setting(encoder, quality.aim, self._original.budget)).size / share
+        """By the drafts that `for_score` starts with anyway."""
+        sample, pixels = self._samples[0], self._mosaic.pixels if self._mosaic else self._pixels
+        return (
+            sample.at(search.rehearsed_setting(sample, quality.aim, self._budget)).size
+            * self._pixels.size
+            / pixels.size
+        )
 
     def _most_promising_first(self, aim: float) -> list[int]:
         if len(self._coders) == 1:
             return [0]
         encoders, setting = self._encoders, self._encoders[0].start(aim)
-        if self._mosaic:
+        if self._samples:
             encoders = self._samples
-            setting = search.rehearsed_setting(encoders[0], aim, self._original.budget)
+            setting = search.rehearsed_setting(encoders[0], aim, self._budget)
         for encoder in encoders:
             encoder.hint = setting
         return sorted(range(len(encoders)), key=lambda number: search.cost(encoders[number].at(setting)))
@@ -110,12 +116,36 @@ class LossySearch:
         decoding = DecodeSettings(self._original.settings.decode.max_pixels, convert=in_srgb)
         return self._original.reference.score(decode(data, decoding))
 
+    def _prepared(self, pixels: PackedRGBA) -> PackedRGBA:
+        return prepare(pixels) if (prepare := self._coders[0].prepare) else pixels
+
+    @cached_property
+    def _whole(self) -> PackedRGBA:
+        return self._prepared(self._pixels)
+
+    @cached_property
+    def _encoders(self) -> list[LossyEncoder]:
+        return [LossyEncoder(coder, self._whole, self._encode_settings, self._score) for coder in self._coders]
+
     @cached_property
     def _mosaic(self) -> Mosaic | None:
         return mosaic_of(self._pixels, self._encode_settings.metadata.orientation)
 
     @cached_property
     def _samples(self) -> list[LossyEncoder]:
-        assert self._mosaic
-        bare = self._encode_settings._replace(metadata=Metadata())
-        return [LossyEncoder(coder, self._mosaic.pixels, bare, self._mosaic.score) for coder in self._coders]
+        """Cheap stand-ins, on a mosaic or by a draft or both. Their scores are those foreseen for the real file."""
+        mosaic, settings = self._mosaic, self._encode_settings
+        if mosaic is None and self._coders[0].draft is None:
+            return []
+        pixels, score, factor = self._pixels, self._score, 1.0
+        if mosaic:
+            pixels, score, factor = self._prepared(mosaic.pixels), mosaic.score, _MOSAIC_FACTOR
+            settings = settings._replace(metadata=Metadata())
+
+        def foreseen(coder: LossyCoder, data: bytes) -> float:
+            return 100 - factor * coder.draft_factor * (100 - score(data)) / _MOSAIC_FACTOR
+
+        drafts = (coder._replace(encode=coder.draft or coder.encode) for coder in self._coders)
+        return [
+            LossyEncoder(one, pixels if mosaic else self._whole, settings, partial(foreseen, one)) for one in drafts
+        ]

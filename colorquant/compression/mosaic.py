@@ -19,9 +19,9 @@ class Mosaic:
     def __init__(self, pixels: PackedRGBA) -> None:
         self.pixels, self._reference = pixels, Reference(pixels)
 
-    def score(self, file: bytes) -> float:
+    def score(self, data: bytes) -> float:
         """Halved chroma bleeds across the seams, as it will not in the picture. So they are mended first."""
-        pixels = next(decode(file, DecodeSettings()).frames())
+        pixels = next(decode(data, DecodeSettings()).frames())
         for edge in (slice(0, None, _TILE), slice(_TILE - 1, None, _TILE)):
             pixels[edge], pixels[:, edge] = self.pixels[edge], self.pixels[:, edge]
         return self._reference.score(pixels.__getitem__, not is_opaque(pixels))

@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from functools import partial
 
 from colorquant.arrays import PackedRGBA, is_opaque
 from colorquant.codecs import pillow
@@ -19,6 +20,8 @@ from colorquant.errors import ColorquantError, Unsupported
 
 _WORST = 104  # the setting for a quality of 0
 _THREADS = 2  # any number but 1 gives the same bytes
+# Against speed 6, these take an eighth and a third of the time, for 11% and 5% more bytes.
+_DRAFT_SPEED, _LARGE_SPEED, _LARGE_PIXELS = 9, 8, 2_200_000
 _HIGH_DEPTH = 0x40
 _ALPHA = b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"
 _C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
@@ -132,23 +135,27 @@ def checksum(data: bytes) -> int:
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
-    return [LossyCoder(_encode, _WORST - 100, 27, _WORST, power=1, whole_settings=True)]
+    coder = LossyCoder(partial(_encode, 0), _WORST - 100, 26, _WORST, power=1, whole_settings=True)
+    return [coder._replace(draft=partial(_encode, _DRAFT_SPEED), draft_factor=0.965)]
 
 
-def _encode(pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
+def _encode(speed: int, pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
+    """At no less than `speed`."""
     from PIL import features
 
     if not features.check_module("avif"):
         raise ColorquantError("this build of Pillow cannot write AVIF")
     AVIF.check_size(pixels.shape)
-    file, metadata, image = io.BytesIO(), settings.metadata.for_format(AVIF), pillow.image_of(pixels)
-    exif = metadata.as_exif()
+    file, metadata, effort = io.BytesIO(), settings.metadata.for_format(AVIF), settings.effort
+    # With alpha, which libavif drops if it is opaque. Without, it takes a conversion that leaves a green cast.
+    image, exif = pillow.image_of(pixels, "RGBA"), metadata.as_exif()
+    speed = max(speed, effort.avif_speed, _LARGE_SPEED if effort.by_size and pixels.size > _LARGE_PIXELS else 0)
     (image.convert("L") if settings.gray else image).save(
         file,
         "AVIF",
         quality=round(_WORST - setting),
         subsampling="4:0:0" if settings.gray else "4:4:4",
-        speed=settings.effort.avif_speed,
+        speed=speed,
         max_threads=_THREADS,
         advanced=None if is_opaque(pixels) else {"alpha:lossless": "1"},
         icc_profile=metadata.profile,

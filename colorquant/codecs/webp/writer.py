@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from functools import partial
 
 import numpy as np
 
@@ -15,21 +16,27 @@ from colorquant.codecs.marker import Checksum
 from colorquant.codecs.patches import patches, with_transparent
 from colorquant.codecs.source import SourceInfo
 from colorquant.codecs.webp.container import ALPHA, ANIMATION, canvas, chunk, picture_of, triples, wrap
+from colorquant.codecs.webp.precorrection import precorrected
 from colorquant.color.indices import expanded
 
 _WORST = 104  # the setting for a quality of 0
+# Method 6 gives the same score in 3% fewer bytes. It takes 2.5 times as long, and far longer with alpha.
+_DRAFT_METHOD, _BEST_METHOD, _LARGE_LOSSY_PIXELS = 4, 6, 5_000_000
 _LARGE_PIXELS, _LARGE_METHOD = 1 << 22, 2  # past this, higher methods take three times as long for 3% of the bytes
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
-    return [LossyCoder(_encode_lossy, _WORST - 100, 11, _WORST, power=0.55)]
+    coder = LossyCoder(partial(_encode_lossy, _BEST_METHOD), _WORST - 100, 12, _WORST, power=0.55, prepare=precorrected)
+    return [coder._replace(draft=partial(_encode_lossy, _DRAFT_METHOD), draft_factor=1.01)]
 
 
-def _encode_lossy(pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
+def _encode_lossy(method: int, pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
     """Alpha stays exact."""
     WEBP.check_size(pixels.shape)
-    file = io.BytesIO()
-    pillow.image_of(pixels).save(file, "WEBP", quality=_WORST - setting, method=settings.effort.lossy_webp_method)
+    file, effort = io.BytesIO(), settings.effort
+    is_slow = effort.by_size and (pixels.size > _LARGE_LOSSY_PIXELS or not is_opaque(pixels))
+    method = min(method, _DRAFT_METHOD if is_slow else effort.lossy_webp_method)
+    pillow.image_of(pixels).save(file, "WEBP", quality=_WORST - setting, method=method)
     picture = picture_of(file.getvalue())
     return _still(pixels, picture, zlib.crc32(b"".join(picture)), settings)
 
@@ -39,12 +46,9 @@ def _still(pixels: PackedRGBA, picture: list[bytes], checksum: int, settings: En
 
 
 def _bitstream(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
-    from PIL import Image
-
     WEBP.check_size(pixels.shape)
     file = io.BytesIO()
-    image = Image.frombuffer("RGBA", pixels.shape[::-1], pixels, "raw", "RGBA", 0, 1)
-    effort = settings.effort
+    image, effort = pillow.image_of(pixels, "RGBA"), settings.effort
     search = effort.webp_effort if settings.graphic else effort.photo_webp_effort
     large = effort.by_size and not settings.graphic and pixels.size > _LARGE_PIXELS
     method = _LARGE_METHOD if large else effort.webp_method
