@@ -28,7 +28,8 @@ _LEAST_BYTES, _LEAST_SAVING, _LEAST_SAVING_AGAIN = 64, 0.05, 0.1
 # An exact file is hardly ever under the first share of a lossless source, or the second of a lossy one or of a trial.
 _LEAST_SHARE, _LEAST_CLOSE_SHARE = 0.6, 0.8
 _TINY_PIXELS, _SAMPLE_PIXELS = 1 << 10, 1 << 14
-_CLEAR_LEAD = 2  # by which a result rules out an estimate, and what keeping a flat ground exact may cost
+_CLEAR_LEAD = 2  # by which a result rules out an estimate
+_GROUND_PRICE = 2.5  # the bytes that keeping a flat ground exact may take, over those of a lossy file
 _NEAR_AIM = 0.5
 
 
@@ -171,7 +172,7 @@ def _smaller_of(palette: Search, lossy: "LossySearch", source: Source, quality: 
         return indexed
     coded = lossy.for_score(quality)
     # Lossy WebP lacks most colors, such as #202020, and a ground that is one level off shows as a box on its page.
-    affordable = min(_CLEAR_LEAD * coded.size, source.info.file_size or indexed.size)
+    affordable = min(_GROUND_PRICE * coded.size, source.info.file_size or indexed.size)
     if quality.reached_by(indexed) and indexed.size <= affordable and (ground := content.ground_of(source)):
         grounds = (content.ground_of(decode(one.data, DecodeSettings(convert=False))) for one in (indexed, coded))
         if [found == ground for found in grounds] == [True, False]:

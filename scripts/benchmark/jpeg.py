@@ -90,8 +90,8 @@ def _against_peers(path: Path, result: colorquant.Compressed, setup: Setup) -> l
         run(["node", "-e", SHARP], stdin=json.dumps([[str(plain), str(coded), quality, subsampling]]))
         return coded.read_bytes()
 
-    jpegli = _at_score(lambda q: pyjpegli.encode(pixels.tobytes(), *pixels.shape[1::-1], quality=q), scorer, aim)
-    reached = (_at_score(partial(by_sharp, subsampling), scorer, aim) for subsampling in ("4:4:4", "4:2:0"))
+    jpegli = at_score(lambda q: pyjpegli.encode(pixels.tobytes(), *pixels.shape[1::-1], quality=q), scorer, aim)
+    reached = (at_score(partial(by_sharp, subsampling), scorer, aim) for subsampling in ("4:4:4", "4:2:0"))
     mozjpeg = min(filter(None, reached), default=None)
     ratios = [peer and len(result.data) / peer[0] for peer in (jpegli, mozjpeg)]
     if not (mozjpeg and setup.butteraugli):
@@ -100,7 +100,7 @@ def _against_peers(path: Path, result: colorquant.Compressed, setup: Setup) -> l
     return [*ratios, butteraugli(rgba(pixels), rgba(ours))[1] / theirs]
 
 
-def _at_score(
+def at_score(
     encode: Callable[[int], bytes], scorer: colorquant.Scorer, aim: float
 ) -> tuple[float, list[tuple[bytes, float]]] | None:
     """The bytes between the whole qualities around `aim`, and both files with their shares. None if out of reach."""

@@ -15,6 +15,7 @@ from colorquant.codecs.jpeg import container, quant_tables, scans
 from colorquant.codecs.jpeg.container import END, PROGRESSIVE, QUANT_TABLES, START, segment
 from colorquant.codecs.jpeg.reader import Bitstream
 from colorquant.codecs.lossy import Blocks, LossyCoder
+from colorquant.codecs.precorrection import precorrected
 from colorquant.codecs.rgba import turned_back
 from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.errors import ColorquantError
@@ -25,13 +26,15 @@ _LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1, 3)
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
     """Chroma that has been halved has nothing to gain from its full size."""
-    layouts = [quant_tables.FULL_CHROMA, quant_tables.HALF_CHROMA]
+
+    def coder(channels: tuple[quant_tables.Channel, ...]) -> LossyCoder:
+        return LossyCoder(partial(_encode, channels, info.blocks), 0.05, 4.8, 250, power=0.6, tighten=_tightened)
+
     if info.gray:
-        layouts = [quant_tables.GRAY]
-    elif info.blocks and info.blocks.chroma_span == (2, 2):
-        layouts = [quant_tables.HALF_CHROMA]
-    encoders = (partial(_encode, channels, info.blocks) for channels in layouts)
-    return [LossyCoder(encode, 0.05, 4.8, 250, power=0.6, tighten=_tightened) for encode in encoders]
+        return [coder(quant_tables.GRAY)]
+    if info.blocks and info.blocks.chroma_span == (2, 2):
+        return [coder(quant_tables.HALF_CHROMA)]
+    return [coder(quant_tables.FULL_CHROMA), coder(quant_tables.HALF_CHROMA)._replace(prepare=precorrected)]
 
 
 def _tightened(file: bytes, settings: EncodeSettings) -> bytes:
