@@ -4,6 +4,7 @@ import errno
 import math
 import os
 from functools import cache
+from itertools import product
 
 WINDOWS = os.name == "nt"
 
@@ -29,8 +30,9 @@ def cpu_quota(memberships: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgro
         files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]  # cgroup v1, or v2
         # The groups above limit it too, and in a container its own may be mounted as the top one.
         parts = [part for part in group.split("/") if part]
-        for depth in range(len(parts) + 1):
-            folder = os.path.join(mount, controllers, *parts[:depth])
+        # In v1 the mount can name the controllers in another order, and `cpu` is a link to it.
+        for top, depth in product({controllers, controllers and "cpu"}, range(len(parts) + 1)):
+            folder = os.path.join(mount, top, *parts[:depth])
             match " ".join(_text(os.path.join(folder, name)) for name in files).split():
                 case [quota, period] if quota.isdecimal() and period.isdecimal():  # else "max" or -1
                     quotas.append(math.ceil(int(quota) / int(period)))

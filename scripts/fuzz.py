@@ -115,13 +115,7 @@ def images(format: str) -> list[bytes]:
     exif.get_ifd(0x8769)[0x927C] = b"a maker's note"
     xmp = b'<x:xmpmeta><a exif:GPSLatitude="1" dc:title="x"><p:City>y</p:City></a></x:xmpmeta>'
     files = []
-    for mode in (
-        ("RGB", "L")
-        if format in ("jpeg", "mpo", "jpeg2000", "ppm")
-        else ("RGBA", "L", "1")
-        if format == "tiff"
-        else ("RGBA", "P", "L", "1")
-    ):
+    for mode in ("RGB", "L") if format not in ("png", "gif", "webp", "avif") else ("RGBA", "P", "L", "1"):
         frames = (
             {} if format.upper() not in Image.SAVE_ALL else {"save_all": True, "append_images": [second.convert(mode)]}
         )

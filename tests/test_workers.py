@@ -190,6 +190,7 @@ def test_a_scheduler_without_workers_is_reported(here):
             {"cpu,cpuacct/cpu.cfs_quota_us": "3000", "cpu,cpuacct/cpu.cfs_period_us": "1000"},
             3,
         ),
+        ("4:cpuacct,cpu:/", {"cpu/cpu.cfs_quota_us": "2000", "cpu/cpu.cfs_period_us": "1000"}, 2),
         ("4:cpu:/\n3:cpuset:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"}, None),
         ("", {}, None),
     ],

@@ -30,7 +30,7 @@ def process(
     Parameters
     ----------
     inputs
-        RunFiles and folders.
+        Files and folders.
     output
         A file or a folder. Without it, results are named after their inputs.
     executor

@@ -35,14 +35,14 @@ class Box(NamedTuple):
         return data[self.start : self.end]
 
     def children(self, data: bytes, skipped: int = 0) -> "Iterator[Box]":
-        """A box that claims more than there is ends where it claims, so that a caller can tell."""
+        """A box that claims more than there is ends past the data, so that a caller can tell."""
         at, end = self.start + skipped + 4 * (self.kind in (b"meta", b"iref")), min(self.end, len(data))
         while at + 8 <= end:
             size, kind = struct.unpack_from(">I4s", data, at)
             size, start = (int.from_bytes(data[at + 8 : at + 16]), at + 16) if size == 1 else (size or end - at, at + 8)
             if at + size < start:
                 return
-            yield Box(kind, at, start, at + size)
+            yield Box(kind, at, start, min(at + size, len(data) + 8))
             at += size
 
     def find(self, data: bytes, *path: bytes) -> "list[Box]":

@@ -57,13 +57,17 @@ def _scan(tokens: Array, table_class: int, header: bytes) -> bytes:
 def _code_lengths(counts: dict[int, int]) -> list[tuple[int, int]]:
     """Each length with its symbol, shortest first. A symbol that never occurs takes the forbidden code of all ones."""
     unused = 256
-    lengths = dict.fromkeys([*counts, unused], 0)
-    trees = sorted((counts.get(symbol, 0), [symbol]) for symbol in lengths)
-    while len(trees) > 1:
+    symbols = [unused, *counts]
+    trees = sorted((counts.get(symbol, 0), node) for node, symbol in enumerate(symbols))
+    parents = [0] * (2 * len(symbols) - 1)
+    for parent in range(len(symbols), len(parents)):
         (first, left), (second, right) = heapq.heappop(trees), heapq.heappop(trees)
-        for symbol in left + right:
-            lengths[symbol] += 1
-        heapq.heappush(trees, (first + second, left + right))
+        parents[left] = parents[right] = parent
+        heapq.heappush(trees, (first + second, parent))
+    depths = [0] * len(parents)
+    for node in reversed(range(len(parents) - 1)):
+        depths[node] = depths[parents[node]] + 1
+    lengths = dict(zip(symbols, depths, strict=False))
     if lengths.pop(unused) > _LONGEST_CODE:
         floor = max(2 * min(counts.values()), sum(counts.values()) >> _LONGEST_CODE)
         return _code_lengths({symbol: max(count, floor) for symbol, count in counts.items()})
