@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from colorquant.palette.swatches import ImageSwatch as ImageSwatch
     from colorquant.palette.swatches import Swatch as Swatch
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that the command can answer --help and set up BLAS before numpy starts.
 _HOMES = {

@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import shutil
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -135,11 +136,26 @@ def test_small_images_go_to_processes_and_large_ones_stay_and_a_crash_fails_one_
     done = threading.Event()
     for _ in range(other_threads):  # which rules out forking
         threading.Thread(target=done.wait, daemon=True).start()
-    results = list(Runner(2, small_files=200).map(where_it_runs, zip(sizes), 200))
+    results = list(Runner(2, small_files=200, set_up=gc.enable).map(where_it_runs, zip(sizes), 200))
     done.set()
     assert "crashed" in results.pop(20).message and results.pop(49) == (5_000_000, os.getpid())
     assert all(pixels == 100 and pid != os.getpid() for pixels, pid in results) and len(results) == 198
     assert not multiprocessing.active_children()
+
+
+def test_an_executor_gets_small_files_in_chunks_and_a_lost_chunk_singly():
+    sizes = []
+
+    class Losing:
+        def submit(self, function, jobs, work, chunk):
+            sizes.append(len(chunk))
+            future = Future()
+            future.set_exception(OSError("lost")) if (-13,) in chunk else future.set_result(function(jobs, work, chunk))
+            return future
+
+    results = list(Runner(executor=Losing(), small_files=2000).map(abs, zip(range(0, -2000, -1)), 2000))
+    assert results.pop(13).message == "lost" and results == [n for n in range(2000) if n != 13]
+    assert max(sizes) == 16 and len(sizes) < 500
 
 
 def test_the_library_starts_no_process(here, monkeypatch):

@@ -31,3 +31,7 @@ def attempt(cores: threads.Cores | int, work: Callable[..., Result], *arguments:
         raise
     except Exception as error:
         return Failure.of(error)
+
+
+def attempt_each(cores: int, work: Callable[..., Result], calls: list[tuple[Any, ...]]) -> list[Result | Failure]:
+    return [attempt(cores, work, *call) for call in calls]

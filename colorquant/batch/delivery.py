@@ -35,7 +35,7 @@ class Spared(ColorquantError):
     """An input is left as it is, in place."""
 
 
-class _Overtaken(Exception):
+class ConcurrentModification(Exception):
     """Someone else wrote the file after it was looked at."""
 
 
@@ -96,7 +96,7 @@ class RunFiles(NamedTuple):
                 raise Spared("it is read-only")
             try:
                 self._write(data, target, seen, in_place=True)
-            except _Overtaken:
+            except ConcurrentModification:
                 raise Spared(_CHANGED) from None
             except atomic.OwnerNotKept:
                 raise Spared(_ANOTHERS) from None
@@ -111,7 +111,7 @@ class RunFiles(NamedTuple):
                     sys.stdout.buffer.flush()
                 return "written"
             for _ in range(_ATTEMPTS):
-                with suppress(_Overtaken):
+                with suppress(ConcurrentModification):
                     return self._deliver(data, path, source, update)
         raise ColorquantError(f"cannot write {path}: something else keeps writing it")
 
@@ -183,7 +183,7 @@ class RunFiles(NamedTuple):
     def _committing(self, target: str, seen: os.stat_result | None, update: RecordUpdate | None) -> Iterator[None]:
         with self._record(update).locked() if update else nullcontext() as locked:
             if _version(atomic.status_of(target)) != _version(seen):
-                raise _Overtaken
+                raise ConcurrentModification
             if locked and update:
                 locked.add(update.entry)
             yield

@@ -38,4 +38,4 @@ def process(
     """
     checked = read_options(options, ProcessKeywords.__annotations__)
     planned = plan(as_paths(inputs), None if output is None else os.fsdecode(output), checked)
-    return Run(planned, checked).outcomes(Runner(checked.jobs, executor))
+    return Run(planned, checked).outcomes(Runner(checked.jobs, executor, planned.small))

@@ -1,6 +1,6 @@
 """Worker processes for small images, whose many short numpy calls keep threads waiting for the GIL.
 
-Each batch is seen through by a thread that holds one of the run's cores meanwhile, so processes and threads together
+Each chunk is seen through by a thread that holds one of the run's cores meanwhile, so processes and threads together
 never use more. A worker hands a large image back undecoded: threads share it by bands, and count its memory.
 """
 
@@ -12,7 +12,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
-from itertools import islice
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -24,7 +23,6 @@ Call = tuple[Any, ...]
 
 _SMALL_PIXELS = 1_000_000
 _MOST_WORKERS = threads.PIXELS_IN_FLIGHT // _SMALL_PIXELS
-_LONGEST_BATCH = 16
 _FILES_WORTH_SPAWNING = 200  # a spawned worker imports numpy again
 _SECONDS_TO_STOP = 2
 
@@ -52,47 +50,40 @@ def start(work: Callable[..., Any], set_up: Callable[[], None], count: int, file
     workers = Workers(work, set_up)
     with suppress(OSError):  # a limit on processes or open files
         for _ in range(min(count, _MOST_WORKERS)):
-            workers.idle.put(workers.hire("fork" if forking else "spawn"))
+            workers.idle.put(workers.start_one("fork" if forking else "spawn"))
     return None if workers.idle.empty() else workers
 
 
 class Workers:
     def __init__(self, work: Callable[..., Any], set_up: Callable[[], None]) -> None:
         self._work, self._set_up = work, set_up
-        self._hired: list[_Worker] = []
+        self._started: list[_Worker] = []
         self.idle: SimpleQueue[_Worker | None] = SimpleQueue()  # None stands for one that died
         # Nothing is ever sent. The workers end when it closes, which a kill of this process does too.
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
-    def hire(self, method: str) -> _Worker:
+    def start_one(self, method: str) -> _Worker:
         ours, theirs = multiprocessing.Pipe()
         inherited = self._held_end if method == "fork" else None
         context: Any = multiprocessing.get_context(method)
         process = context.Process(target=_serve, args=(self._work, self._set_up, theirs, self._lifeline, inherited))
-        with theirs, _deaf_to_ctrl_c():
+        with theirs, _ctrl_c_deferred():
             process.start()
-            self._hired.append(_Worker(process, ours))
+            self._started.append(_Worker(process, ours))
         return _Worker(process, ours)
 
-    def batches(self, calls: Iterator[Call], count: int, large_results: bool) -> Iterator[list[Call]]:
-        """They get shorter toward the end, so that the workers finish together."""
-        longest = 1 if large_results else _LONGEST_BATCH
-        while batch := list(islice(calls, max(1, min(longest, count // (4 * len(self._hired)))))):
-            count -= len(batch)
-            yield batch
-
-    def run(self, batch: list[Call], cores: threads.Cores, pool: Executor) -> "list[Future[Any]]":
+    def run(self, chunk: list[Call], cores: threads.Cores, pool: Executor) -> "list[Future[Any]]":
         """A future for each call: done, unless its image was handed back to the threads of `pool`."""
         futures: list[Future[Any]] = []
         worker = self.idle.get()
         try:
             with cores.working():
-                while len(futures) < len(batch):
+                while len(futures) < len(chunk):
                     if self._held_end.closed:
                         raise threads.Cancelled
                     try:
-                        worker = worker if worker and worker.process.is_alive() else self.hire("spawn")
-                        for call, result in worker.results(batch[len(futures) :]):
+                        worker = worker if worker and worker.process.is_alive() else self.start_one("spawn")
+                        for call, result in worker.results(chunk[len(futures) :]):
                             large = result is _HandedBack
                             futures.append(pool.submit(attempt, cores, self._work, *call) if large else _done(result))
                     except (EOFError, OSError):
@@ -105,7 +96,7 @@ class Workers:
     def stop(self) -> None:
         """End them at their next band, and wait for that."""
         self._held_end.close()
-        for worker in self._hired:
+        for worker in self._started:
             worker.process.join()
 
 
@@ -116,8 +107,8 @@ def _done(result: Any) -> "Future[Any]":
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Put it off, so that a new process does not hear it before it can ignore it."""
+def _ctrl_c_deferred() -> Iterator[None]:
+    """So that a new process does not get it before it can ignore it."""
     if sys.platform == "win32":
         yield
         return

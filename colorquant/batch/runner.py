@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from colorquant import threads
 from colorquant.batch.attempts import Failure as Failure
-from colorquant.batch.attempts import attempt
+from colorquant.batch.attempts import attempt, attempt_each
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -20,34 +22,53 @@ Call = tuple[Any, ...]
 # Results that may wait: enough that a slow file at the head of the queue leaves no worker idle.
 _WINDOW_A_THREAD, _REMOTE_WINDOW = 32, 1024
 _LARGE_RESULT = 16  # counts as this many
-_FILES_WORTH_PROCESSES = 24
-
-
-def _nothing() -> None:
-    pass
+_FILES_WORTH_PROCESSES, _LONGEST_CHUNK = 24, 16
+_REMOTE_WORKERS = 16  # an executor does not say
 
 
 class Runner(NamedTuple):
     jobs: int | None = None
     executor: "Executor | None" = None
-    small_files: int = 0  # many of these are worth processes, which only the command may start
-    set_up: Callable[[], None] = _nothing  # called before the work, here and in each of those processes
+    small_files: int = 0  # these go to processes or to the executor in chunks
+    # Called before the work, here and in each process. Only the command gives it, and only then are any started.
+    set_up: Callable[[], None] | None = None
 
     def map(
         self, work: Callable[..., Result], calls: Iterable[Call], count: int, large_results: bool = False
     ) -> Generator[Result | Failure, None, None]:
         """Yield `work(*call)` for `count` calls."""
-        self.set_up()
+        if self.set_up:
+            self.set_up()
         cores = threads.Cores(self.jobs)
         if self.executor:
-            window = _REMOTE_WINDOW // _LARGE_RESULT if large_results else _REMOTE_WINDOW
-            # Another executor decides how many files run at once, so each gets one thread unless told more.
-            futures = (self.executor.submit(attempt, self.jobs or 1, work, *call) for call in calls)
-            yield from _in_order(futures, window)
+            yield from self._on_executor(self.executor, work, iter(calls), count, large_results)
         elif min(count, cores.count) <= 1:
             yield from (attempt(cores, work, *call) for call in calls)
         else:
             yield from self._on_all_cores(work, iter(calls), count, cores, large_results)
+
+    def _on_executor(
+        self, executor: "Executor", work: Callable[..., Result], calls: Iterator[Call], count: int, large_results: bool
+    ) -> Iterator[Result | Failure]:
+        """It decides how many files run at once, so each gets one thread unless told more."""
+        send = partial(executor.submit, attempt_each, self.jobs or 1, work)
+        sent: deque[list[Call]] = deque()
+
+        def futures() -> "Iterator[Future[list[Result | Failure]]]":
+            for chunk in _chunks(calls, count, _REMOTE_WORKERS, large_results or 2 * self.small_files < count):
+                sent.append(chunk)
+                yield send(chunk)
+
+        for results in _in_order(futures(), _REMOTE_WINDOW // _LARGE_RESULT if large_results else _REMOTE_WINDOW):
+            chunk = sent.popleft()
+            if not isinstance(results, Failure):
+                yield from results
+                continue
+            for call in chunk:  # singly, so that only the file that ends a worker fails
+                try:
+                    yield send([call]).result()[0] if len(chunk) > 1 else results
+                except Exception as error:
+                    yield Failure.of(error)
 
     def _on_all_cores(
         self, work: Callable[..., Result], calls: Iterator[Call], count: int, cores: threads.Cores, large_results: bool
@@ -59,20 +80,27 @@ class Runner(NamedTuple):
                 yield from _in_order((pool.submit(attempt, cores, work, *call) for call in calls), window)
                 return
             try:
-                batches = workers.batches(calls, count, large_results)
-                for futures in _in_order((pool.submit(workers.run, batch, cores, pool) for batch in batches), window):
+                chunks = _chunks(calls, count, cores.count, large_results)
+                for futures in _in_order((pool.submit(workers.run, chunk, cores, pool) for chunk in chunks), window):
                     assert not isinstance(futures, Failure), futures.message
                     yield from map(_result, futures)
             finally:
                 workers.stop()
 
     def _workers(self, work: Callable[..., Any], small_files: int, cores: threads.Cores) -> "Workers | None":
-        if small_files < _FILES_WORTH_PROCESSES:
+        if small_files < _FILES_WORTH_PROCESSES or not self.set_up:
             return None
 
         from colorquant.batch import processes
 
         return processes.start(work, self.set_up, min(cores.count, small_files // 2), small_files)
+
+
+def _chunks(calls: Iterator[Call], count: int, workers: int, singly: bool) -> Iterator[list[Call]]:
+    """They get shorter toward the end, so that the workers finish together."""
+    while chunk := list(islice(calls, 1 if singly else max(1, min(_LONGEST_CHUNK, count // (4 * workers))))):
+        count -= len(chunk)
+        yield chunk
 
 
 @contextmanager
