@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -51,8 +50,10 @@ class Runner(NamedTuple):
         self, executor: "Executor", work: Callable[..., Result], calls: Iterator[Call], count: int, large_results: bool
     ) -> Iterator[Result | Failure]:
         """It decides how many files run at once, so each gets one thread unless told more."""
-        send = partial(executor.submit, attempt_each, self.jobs or 1, work)
         sent: deque[list[Call]] = deque()
+
+        def send(chunk: list[Call]) -> "Future[list[Result | Failure]]":
+            return executor.submit(attempt_each, self.jobs or 1, work, chunk)
 
         def futures() -> "Iterator[Future[list[Result | Failure]]]":
             for chunk in _chunks(calls, count, _REMOTE_WORKERS, large_results or 2 * self.small_files < count):

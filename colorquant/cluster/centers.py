@@ -13,7 +13,7 @@ from colorquant.errors import ColorquantError
 
 # With a color for every few hundred pixels, as in an icon, the start is nearly the end: a few passes do.
 _ROOMY_PIXELS, _ROOMY_COLORS, _ROOMY_PASSES = 300, 64, 4
-_FEWEST_FOR_RESCUES, _FEWEST_FOR_THINGS, _MOST_FOR_HUES = 4, 12, 64
+_MIN_COLORS_FOR_RESCUE, _MIN_COLORS_FOR_HUE_RESCUE, _MAX_COLORS_FOR_HUE_RESCUE = 4, 12, 64
 _MOST_FOR_RELOCATING = 12
 _LEAST_LOST = 2e-4  # of all the weight
 _POLISH_PASSES, _POLISH_TOLERANCE = 12, 2e-3
@@ -108,10 +108,10 @@ def _tuned_centers(histogram: Histogram, count: int, locked: Floats, settings: F
 
 def _with_rescues(clusters: Clusters, counts: Doubles, settings: FitSettings) -> Clusters:
     """The eye misses the one blue thing in a gray scene more than a seventh gray, which the squared error prefers."""
-    if len(clusters.centers) < _FEWEST_FOR_RESCUES:
+    if len(clusters.centers) < _MIN_COLORS_FOR_RESCUE:
         return clusters
     _rescue_accents(clusters, counts)
-    if not (settings.hue_weight and _FEWEST_FOR_RESCUES < len(clusters.centers) <= _MOST_FOR_HUES):
+    if not (settings.hue_weight and _MIN_COLORS_FOR_RESCUE < len(clusters.centers) <= _MAX_COLORS_FOR_HUE_RESCUE):
         return clusters
     lost = clusters.weights * protect.hue_losses(clusters)
     if lost.sum() >= _LEAST_LOST * clusters.weights.sum():
@@ -121,7 +121,7 @@ def _with_rescues(clusters: Clusters, counts: Doubles, settings: FitSettings) ->
         if protect.pin_opaque(clusters):
             _polish(clusters)
         _rescue_accents(clusters, counts)  # a swap may have taken one back
-    if len(clusters.centers) >= _FEWEST_FOR_THINGS and protect.rescue_hue(clusters, counts):
+    if len(clusters.centers) >= _MIN_COLORS_FOR_HUE_RESCUE and protect.rescue_hue(clusters, counts):
         _polish(clusters)
     return clusters
 
