@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from colorquant import pipeline, threads
 from colorquant.arrays import OPAQUE, Array, Doubles, Floats, PackedRGBA, packed, unpacked
+from colorquant.codecs.rgba import OVERSHOOT
 from colorquant.codecs.source import Picture
 from colorquant.color.indices import count_indices
 from colorquant.color.nearest import NearestColorMap
@@ -23,7 +24,6 @@ from colorquant.values import checked, whole_number
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_OVERSHOOT = 0.25  # of the range of a color, as a cubic resize may cause
 _CHUNK = 1 << 13  # rows at a time, so that their copies stay in the cache
 
 
@@ -83,7 +83,8 @@ class ColorQuantizer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
         values = self._checked(X, reset=True)
         low, high, white = float(values.min()), float(values.max()), _white(values)
         # K-means in RGB does not depend on the scale, so other values, such as standardized ones, get their own.
-        are_colors = -_OVERSHOOT * white <= low and high <= (1 + _OVERSHOOT) * white
+        are_colors = -OVERSHOOT * white <= low and high <= (1 + OVERSHOOT) * white
+        self._float_white = white if values.dtype.kind == "f" else None
         self._own_range = None if are_colors else (low, (high - low) or 1.0)
         if settings.fit.perceptual:
             self._require_colors()
@@ -142,38 +143,43 @@ class ColorQuantizer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ig
 
     def _range_of(self, values: Array) -> tuple[float, float]:
         """The value of level 0, and how far level 255 is from it."""
-        return self._own_range or (0, _white(values))
+        return self._own_range or (0, (values.dtype.kind == "f" and self._float_white) or _white(values))
 
     def _centers_for(self, values: Array) -> Doubles:
         low, span = self._range_of(values)
         return low + unpacked(self._colors)[:, :3] * float(span) / 255
 
-    def _levels(self, values: Array) -> Floats:
+    def _levels(self, values: Array, scale: tuple[float, float]) -> Floats:
         """N×4 from 0 to 255, with a last column of zeros."""
-        low, span = self._range_of(values)
+        low, span = scale
         return _padded((values - low if low else values) * (255 / span))
 
     def _pixels(self, values: Array) -> PackedRGBA:
-        rounded = (np.rint(self._levels(values[rows])).clip(0, 255).astype(np.uint8) for rows in _chunks(values))
+        scale = self._range_of(values)
+        rounded = (np.rint(self._levels(values[rows], scale)).clip(0, 255).astype(np.uint8) for rows in _chunks(values))
         return np.concatenate([packed(levels) | OPAQUE for levels in rounded])
 
     def _assign(self, values: Array, pixels: PackedRGBA | None = None) -> tuple[Array, float]:
         """The labels and the sum of squares. The nearest center of a pixel's 8-bit color is the first guess."""
         labels = NearestColorMap(self._colors, self._space or RGB)(self._pixels(values) if pixels is None else pixels)
         centers, error = _padded(unpacked(self._colors)[:, :3]), 0.0
+        scale = self._range_of(values)
         for rows in _chunks(values):
-            levels = self._levels(values[rows])
+            levels = self._levels(values[rows], scale)
             if self._space:
                 gaps = np.square(levels - centers.take(labels[rows], axis=0))
             else:
                 gaps = np.empty(len(levels), np.float32)
                 lloyd.assign(levels, centers, labels[rows], gaps)
             error += float(gaps.sum(dtype=float))
-        return labels.astype(np.int32), error * (self._range_of(values)[1] / 255) ** 2
+        return labels.astype(np.int32), error * (scale[1] / 255) ** 2
 
 
 def _white(values: Array) -> int:
-    return 1 if values.dtype.kind == "f" else 65535 if values.dtype == np.uint16 else 255
+    """Floats go to 1, unless they are plainly levels."""
+    if values.dtype.kind == "f":
+        return 255 if values.min() >= 0 and values.max() > 1 + OVERSHOOT else 1
+    return 65535 if values.dtype == np.uint16 else 255
 
 
 def _chunks(values: Array) -> list[slice]:

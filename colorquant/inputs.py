@@ -120,10 +120,10 @@ def _from_array(array: Array, settings: DecodeSettings) -> Source:
         values, visible = (
             (frame.filled(0), ~np.ma.getmaskarray(frame).any(axis=2)) if is_masked(frame) else (frame, None)
         )
-        pixels = (assemble if count > 1 else assemble.still)(height, width, lambda rows: checked_samples(values[rows]))
+        pixels = (assemble if animated else assemble.still)(height, width, lambda rows: checked_samples(values[rows]))
         return pixels if visible is None else pixels * visible
 
-    if count > 1:
+    if animated:
         return Clip((height, width), lambda: map(pixels_of, frames), Timing((_FRAME_MILLISECONDS,) * count, 0), info)
     pixels = pixels_of(frames[0])
     return Picture(pixels.reshape(1, -1) if listed else pixels, info, listed)

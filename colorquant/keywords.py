@@ -52,7 +52,7 @@ class _Clustering(_Fitting, ElbowKeywords, total=False):
     palette: Colors | None
     method: Method | Clusterer
     distance: Distance
-    bits: int | tuple[int, int, int] | str | None
+    bits: int | Sequence[int] | str | None
 
 
 class _Sharing(TypedDict, total=False):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from folders import reports
+from PIL import Image
 from samples import animated, photo, put, soft_disc, tree
 
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
@@ -62,3 +63,32 @@ def test_outputs_that_are_left_behind_are_named(command, site):
 def test_a_dry_run_of_one_file_says_so(command, site):
     assert "dry run" in command("site/a.png", "--dry-run")[1]
     assert json.loads(command("site/a.png", "--dry-run", "--json")[1])["dry_run"] is True
+
+
+def test_another_tools_file_of_the_same_name_stops_only_its_own_source(command, site):
+    theirs = put("site/a.webp", photo()).read_bytes()
+    status, _, errors = command("site", "-o", "site", "--format", "webp")
+    assert status == 1 and errors.count("--force") == 1 and tree("site")["a.webp"] == theirs
+    assert "icon.webp" in tree("site")
+
+
+def test_conversions_are_no_inputs_for_another_folder_either(command, site):
+    assert (
+        command("site", "-o", "site", "--format", "webp")[0] == command("site", "-o", "d", "--format", "avif")[0] == 0
+    )
+    assert {name for name in tree("d") if name.startswith("a.")} == {"a.avif"}
+
+
+def test_named_files_convert_beside_themselves(command, site):
+    assert command("site/a.png", "site/logo.svg", "site/c.webp", "-o", "site", "--format", "webp")[0] == 0
+    assert set(tree("site")) == {*site, "a.webp"}
+
+
+def test_what_cannot_be_converted_is_still_resized(command, site):
+    assert reports(command, "site", "-o", "dist", "--format", "avif", "--resize", 20)["spinner.gif"]["width"] == 20
+    assert Image.open("dist/spinner.gif").size == (20, 20)
+
+
+def test_a_picture_too_wide_for_the_format_is_kept(command):
+    put("in/strip.png", photo(16400, 2))
+    assert reports(command, "in", "-o", "out", "--format", "webp")["strip.png"]["status"] == "kept"

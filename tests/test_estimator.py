@@ -74,8 +74,8 @@ def test_a_table_keeps_its_columns():
         (lambda: ColorQuantizer(0).fit(PIXELS), "`n_colors` takes"),
         (lambda: ColorQuantizer(space="lab").fit(PIXELS), "`space` takes"),
         (lambda: ColorQuantizer().fit(noise(9, 1, 4)[:, 0]), "N×3"),
-        (lambda: ColorQuantizer().fit(PIXELS / 1).palette_, "from 0 to 255"),
-        (lambda: ColorQuantizer(space="perceptual").fit(PIXELS / 1), "floats from 0 to 1"),
+        (lambda: ColorQuantizer().fit(PIXELS * 4.0).palette_, "from 0 to 1020"),
+        (lambda: ColorQuantizer(space="perceptual").fit(PIXELS * 4.0), "floats from 0 to 1"),
     ],
 )
 def test_misuse_is_named(call, cause):
@@ -86,3 +86,10 @@ def test_misuse_is_named(call, cause):
 def test_only_using_it_imports_scikit_learn():
     code = "import sys; from colorquant import *; extract_palette([(1, 2, 3)]); print('sklearn' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_floats_may_be_levels_too():
+    for fitted in (PIXELS, PIXELS.astype(float)):
+        model = ColorQuantizer(4).fit(fitted)
+        assert np.array_equal(model.predict(PIXELS), model.predict(PIXELS.astype(float))) and len(model.palette_) == 4
+    assert model.predict([[1.0, 1.0, 1.0]]) == model.predict([[1, 1, 1]])

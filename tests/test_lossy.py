@@ -232,10 +232,11 @@ def test_a_sky_gets_no_bands():
     assert np.abs(np.diff(rows)).max() < 3
 
 
-def test_a_clean_gradient_stays_exact_however_loosely_it_was_packed():
+@pytest.mark.parametrize("format", ["png", "webp"])
+def test_a_clean_gradient_stays_exact_however_loosely_it_was_packed(format):
     x, y = np.meshgrid(np.arange(512), np.arange(256))
     pixels = np.dstack([x // 2, y, 255 - x // 2]).astype(np.uint8)
-    result = colorquant.compress(encoded(pixels, compress_level=0), (0, 70))
+    result = colorquant.compress(encoded(pixels, compress_level=0), (0, 70), format=format)
     assert result.score == 100 and len(result.data) < 2000
 
 

@@ -150,7 +150,7 @@ def conversions_in(root: str, paths: list[str]) -> set[str]:
         name = entry_name(path, root)
         entry = entries.get(name)
         if entry and entry.folder == _path_digest(os.path.dirname(name) or os.curdir):
-            return (file_digest(path) or ("",))[0] == entry.output
+            return True
         namesakes = stems[os.path.splitext(path)[0]]
         return len(namesakes) > 1 and _is_marked(path) and not all(map(_is_marked, namesakes))
 

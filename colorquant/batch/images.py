@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colorquant import threads
@@ -47,7 +48,7 @@ class Run:
                     result = outcome or next(results)
                     if isinstance(result, Failure):
                         result = Outcome(task.input, None, "failed", message=result.message)
-                    yield result
+                    yield replace(result, dry_run=self._options.dry_run)
         finally:
             if history and not self._options.dry_run:
                 history.tidy(remaining)

@@ -85,6 +85,8 @@ class Job(NamedTuple):
         except (Misfit, Unsupported) as error:
             if not (task.in_folder and task.format):
                 raise
+            if task.kept_at and self._is_oversize(task, data):
+                return self._compress(task._replace(output=task.kept_at, format=None), provenance)
             return self._copy(input, data, KeepReason.of(f"cannot be {task.format.label}", str(error)))
         if result.kept:
             return self._keep(input, result.data, result.message, result._shape)
@@ -110,11 +112,16 @@ class Job(NamedTuple):
             raise ColorquantError(reason)
         if self.options.max_size and len(data) > self.options.max_size:
             raise ColorquantError(f"over `max_size`, but {reason}")
-        if self.options.resize and (format := sniff(data, task.input)) and not format.vector:
-            shape = decode(data, self.settings.decode, task.input).shape
-            if fitted_shape(shape, self.options.resize) != shape:
-                remedy = "" if self.options.in_place or task.format else "; `format` converts it"
-                raise ColorquantError(f"larger than `resize`, but {reason}{remedy}")
+        if self._is_oversize(task, data):
+            remedy = "" if self.options.in_place or self.options.format else "; `format` converts it"
+            raise ColorquantError(f"larger than `resize`, but {reason}{remedy}")
+
+    def _is_oversize(self, task: Task, data: bytes) -> bool:
+        format = sniff(data, task.input)
+        if not self.options.resize or format is None or format.vector:
+            return False
+        shape = decode(data, self.settings.decode, task.input).shape
+        return fitted_shape(shape, self.options.resize) != shape
 
     def _keep(self, input: _Input, data: bytes, reason: str, shape: tuple[int, ...] = ()) -> Outcome:
         outcome = Outcome(input.task.input, input.task.kept_at, "kept", None, input.size, input.size, message=reason)

@@ -111,8 +111,10 @@ class Namer:
             task = Task(found.path, path, kept_at=path, copy=not self._can_stay(found.format))
         else:
             task = self._renamed(found)
-        if found.root and self.converts_in(found.root):  # where a file that is kept stays as it is
-            if task.output == task.kept_at:
+        if self._converts_in(
+            found.root or os.path.dirname(found.path) or os.curdir
+        ):  # where a file that is kept stays as it is
+            if found.format and (found.format.vector or found.format == self._destination.format):
                 return Task(found.path, spared="it needs no conversion")
             task = task._replace(kept_at=None)
         return task._replace(record_folder=self.mirror(found.root) if found.root else self._destination.folder)
@@ -126,10 +128,10 @@ class Namer:
             self._mirrors[root] = self._destination.folder or home + self._suffix
         return self._mirrors[root]
 
-    def converts_in(self, root: str) -> bool:
+    def _converts_in(self, source: str) -> bool:
         """Whether the results for a folder go beside their sources."""
         folder, converting = self._destination.folder, self._options.compressing and self._destination.format
-        return bool(converting and folder and os.path.isdir(folder) and os.path.samefile(root, folder))
+        return bool(converting and folder and os.path.isdir(folder) and os.path.samefile(source, folder))
 
     def _keeps_its_name(self, found: Found) -> bool:
         """In a folder, so that links keep working; and a drawing, which no `format` can convert."""

@@ -28,6 +28,7 @@ class Outcome:
     replaced: bool = False
     width: int | None = None
     height: int | None = None
+    dry_run: bool = False
 
 
 def summary_of(reason: str) -> str:

@@ -67,10 +67,10 @@ def plan(paths: list[str], output: str | None, options: Options) -> Plan:
         small = 0
     tasks = _once_each(tasks, identities)
     total = len(tasks)
-    for root in filter(namer.converts_in, walk.roots):
+    for root in walk.roots if options.compressing and target.format else ():
         from colorquant.batch.history import conversions_in
 
-        conversions = conversions_in(root, [task.input for task in tasks])
+        conversions = conversions_in(root, [task.input for task in tasks if task.input.startswith(root)])
         tasks = [task for task in tasks if task.input not in conversions]
     if total > 1 and not options.in_place:
         tasks = _without_earlier_outputs(tasks, options, identities)
@@ -126,7 +126,8 @@ def _is_made_from(output: str, task: Task, options: Options) -> bool:
 
 
 def _refuse_clashes(tasks: list[Task], options: Options, identities: _Identities) -> None:
-    inputs = set() if options.in_place else {identities.exact(task.input) for task in tasks if task.input != STREAM}
+    read = (task.input for task in tasks if task.input != STREAM and not task.spared)
+    inputs = set() if options.in_place else set(map(identities.exact, read))
     writers: dict[int, str] = {}
     for task in tasks:
         for path in output_paths(task, options):

@@ -47,13 +47,13 @@ def _line(outcome: Outcome) -> str:
     return "  ".join(parts)
 
 
-def _json_line(outcome: Outcome, dry_run: bool) -> str:
+def _json_line(outcome: Outcome) -> str:
     import json
 
     fields = dict(vars(outcome))
     remarks = [outcome.message, "replaced" if fields.pop("replaced") else None, *fields.pop("warnings")]
     fields["message"] = with_flags("; ".join(filter(None, remarks))) or None
-    return json.dumps({**fields, "dry_run": dry_run})
+    return json.dumps(fields)
 
 
 class Report:
@@ -101,7 +101,7 @@ class Report:
             complain(outcome.input, message=outcome.message or "")
         left_to_the_total = self._several and outcome.message and not outcome.replaced
         if self._as_json:
-            say(_json_line(outcome, self._options.dry_run), self._out)
+            say(_json_line(outcome), self._out)
         elif not (self._quiet or left_to_the_total or outcome.status == "failed"):
             say(printable(_line(outcome)), self._out)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from colorquant.codecs import codec
 from colorquant.codecs.codec import Codec
-from colorquant.errors import ColorquantError, UsageError
+from colorquant.errors import Misfit, UsageError
 from colorquant.paths import extension
 
 HEAD_BYTES = 512
@@ -41,7 +41,7 @@ class Format(NamedTuple):
 
     def check_size(self, shape: tuple[int, ...]) -> None:
         if max(shape) > self.max_side:
-            raise ColorquantError(f"{self.label} holds at most {self.max_side:,} pixels a side; use PNG")
+            raise Misfit(f"{self.label} holds at most {self.max_side:,} pixels a side; use PNG")
 
 
 PNG = Format(

@@ -10,7 +10,7 @@ from colorquant.codecs.source import DecodeSettings, Source, SourceInfo, with_fr
 from colorquant.errors import ColorquantError
 from colorquant.kernels import convert
 
-_OVERSHOOT = 0.3  # of floats past 0 and 1, as a cubic resize leaves it at the sharpest corner
+OVERSHOOT = 0.3  # of floats past 0 and 1, as a cubic resize leaves it at the sharpest corner
 
 
 class Assembler:
@@ -102,7 +102,7 @@ def checked_samples(values: Array) -> Array:
         return values
     if kind not in "iuf":
         raise ColorquantError(f"pixel values must be integers or floats, not {values.dtype}")
-    limit, slack = (1, _OVERSHOOT) if kind == "f" else (255, 0)
+    limit, slack = (1, OVERSHOOT) if kind == "f" else (255, 0)
     low, high = values.min(), values.max()
     if not -slack <= low <= high <= limit + slack:
         found = "NaN" if np.isnan(low) else f"{low if low < -slack else high:g}"

@@ -123,17 +123,19 @@ def _exact_may_win(original: Original, file: bytes | None, rival: Candidate) -> 
         return True
     if source.timing or not format.indexed:
         return False
-    # A quick trial: of the whole if the file is near in size or there is none, and else of strips, because a clean
-    # gradient is all but free in true color, however loosely its file was packed.
-    is_near = not _is_worth_a_loss(rival.size, _LEAST_SHARE * stored) if stored else not content.is_photo(source)
-    if format != PNG:
+    # A quick trial: of the whole if an exact file is likely to be near, and else of strips, because a clean gradient
+    # is all but free in true color, however loosely its file was packed.
+    size = stored or (source.info.file_size if not (source.info.lossy or source.info.resized) else None)
+    is_near = bool(size and not _is_worth_a_loss(rival.size, _LEAST_SHARE * size))
+    is_near |= not (stored or content.is_photo(source))
+    if format != PNG and (is_near or not format.codec().write_pixels):
         return is_near
     sample = original if is_near else original.sample(_SAMPLE_PIXELS, rows=8, columns=256)
     if sample is None:
         return False
     quick = sample.encode_settings._replace(effort=CoderEffort())
-    size = len(encoding.encode_pixels(next(sample.source.frames()), format, quick)) * original.area / sample.area
-    return not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * size)
+    trial = encoding.encode_pixels(next(sample.source.frames()), format, quick)
+    return not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * len(trial) * original.area / sample.area)
 
 
 def _best_lossy(original: Original, file: bytes | None, goal: Goal) -> Candidate:

@@ -132,6 +132,10 @@ def _coded(
     info = prepared.info
     all_there = best.score == 100 and format == PNG and is_repacked(source, file, format, decision.action == "strict")
     warnings = [warning for warning in info.warnings if not (all_there and warning == info.unread_warning)]
-    warnings += [decision.reason] if decision.action == "lossy" and decision.reason else []
+    warnings += (
+        [decision.reason]
+        if decision.action == "lossy" and decision.reason and (best.score < 100 or facts.resized)
+        else []
+    )
     warnings += losses(format, info.metadata.kept(settings.keep), source.timing)
     return Compressed(best.data, format.name, best.score, best.colors, warnings=tuple(warnings), _shape=source.shape)

@@ -18,6 +18,7 @@ from colorquant.palette.entry import Entry
 _REACH, _SHIFTS = 0.28, 5
 _STARTS = 32  # of the heaviest shades, the one with the most around it is where the search starts
 _LEAST_CHROMA = 0.015  # in Oklch; under this a color reads as gray
+_COLORED_SHARE = 0.02  # of the pixels; under this, color may be noise unless it has an entry
 _SAME_HUE = 0.866  # the cosine of 30°
 
 
@@ -47,11 +48,12 @@ def dominant(entries: Sequence[Entry], shades: Shades | None) -> Entry:
 
 
 def accent(entries: Sequence[Entry], shades: Shades | None) -> Entry | None:
-    """The mode within the hue that has the most pixels times chroma squared. None if all entries are gray."""
+    """The mode within the hue that has the most pixels times chroma squared. None for a gray picture."""
     shades = shades or Shades.of(entries)
     planes = VIVID.planes(shades.colors)
     appeal = shades.counts * _vividness(planes)
-    if not appeal.any() or all(to_oklch(entry.color)[1] < _LEAST_CHROMA for entry in entries):
+    is_colored = shades.counts[appeal > 0].sum() > _COLORED_SHARE * shades.counts.sum()
+    if not appeal.any() or not (is_colored or any(to_oklch(entry.color)[1] >= _LEAST_CHROMA for entry in entries)):
         return None
     starts = planes[:, _heaviest(appeal)]
     hue = starts[:, [(_kinship(starts, planes) * appeal).sum(axis=1).argmax()]]
