@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from colorquant.compression import search
+from colorquant.compression import search, smooth_search
 from colorquant.compression.encoder import Candidate
 from colorquant.compression.goal import Quality
 from colorquant.compression.original import Original
@@ -30,7 +30,7 @@ class PaletteSearch:
         budget = self._original.budget
         sample = None if self._palettes.graphic else self._original.sample(budget.sample_pixels)
         rehearsal = PaletteEncoder(sample, self._palettes) if sample else None
-        return search.for_score(self._encoder, rehearsal, quality, budget)
+        return smooth_search.for_score(self._encoder, rehearsal, quality, budget)
 
     def for_size(self, max_size: int) -> Candidate:
         return search.for_size(self._encoder, max_size, self._original.budget)
@@ -43,5 +43,5 @@ class PaletteSearch:
         # The palette has to serve the whole picture, or the sample would come out far too well.
         encoder = PaletteEncoder(sample, Palettes(original.thinned(), self._max_colors))
         raised = quality._replace(aim=min(quality.aim + _SAMPLE_OPTIMISM, 100))
-        candidate = search.for_score(encoder, None, raised, sample.budget)
+        candidate = smooth_search.for_score(encoder, None, raised, sample.budget)
         return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area / _SAMPLE_BULK

@@ -1,0 +1,64 @@
+"""Meet a score with a dial whose error has plateaus and cliffs, as that of JPEG, WebP and AVIF has."""
+
+from colorquant.compression import trials
+from colorquant.compression.encoder import Candidate, Encoder
+from colorquant.compression.goal import Quality
+from colorquant.compression.trials import Point, loss, next_setting
+from colorquant.presets import SearchBudget
+
+_SAMPLE_TRIALS, _NEAR = 6, 0.02  # on a sample, until the loss is within this share of its goal
+_MOSAIC_FACTOR = 1.11  # a picture's loss over its mosaic's, until a trial shows it
+_MOST_OVERDUE = 5  # misses past the planned trials, before the lowest setting is taken
+
+
+def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: float = _MOSAIC_FACTOR) -> float:
+    """A setting that was tried and is near the goal, or on the good side of a cliff.
+
+    `factor` is the picture's loss over the sample's.
+    """
+    tried: list[Point] = []
+    while len(tried) < _SAMPLE_TRIALS and all(point.setting != setting for point in tried):
+        tried.append(Point(setting, factor * loss(sample.at(setting).score)))
+        if abs(tried[-1].measure - goal) < _NEAR * goal:
+            break
+        setting = sample.dial.within(next_setting(tried, goal, sample.dial.power, stepped=True), cap)
+    return min(tried, key=lambda point: max(goal - point.measure, 4 * (point.measure - goal))).setting
+
+
+def rehearsed_setting(sample: Encoder, aim: float, budget: SearchBudget) -> float:
+    """Where the dial should meet `aim` on the whole picture."""
+    return _solve(sample, loss(aim + trials.margin(aim, budget)), sample.start(aim), sample.cap(aim))
+
+
+def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
+    """The candidate at the highest setting that reaches the aim, or else the best."""
+    aim, dial, cap = quality.aim, encoder.dial, encoder.cap(quality.aim)
+    if aim == 100:
+        return encoder.best_quality()
+    margin = trials.margin(aim, budget)
+    setting = rehearsed_setting(sample, aim, budget) if sample else dial.within(encoder.start(aim), cap)
+    planned = budget.trials if sample else budget.trials + 1
+    tried: list[Point] = []
+    misses: list[Candidate] = []
+    passed, passed_at = None, 0.0
+    while True:
+        candidate = encoder.at(setting)
+        tried.append(Point(setting, loss(quality.standing(candidate))))
+        if not quality.reached_by(candidate):
+            misses = [*misses[-1:], candidate]
+        elif setting > passed_at:
+            passed, passed_at = candidate, setting
+        if passed:
+            excess = quality.standing(passed) - aim
+            if passed_at == cap or trials.is_settled(tried, passed_at, excess, margin, planned):
+                return passed
+        elif setting == dial.lowest:
+            return trials.nearly_best([*misses, encoder.best_quality()], quality, budget.tolerance)
+        # Each miss past the planned trials aims further above, so that the search soon ends.
+        overdue = 0 if passed else max(0, len(tried) - planned)
+        goal = loss(aim + margin * (1 + overdue))
+        step = next_setting(tried, goal, dial.power, stepped=True)
+        if sample and len(tried) == 1:  # the sample knows where the cliffs are
+            solved = _solve(sample, goal, setting, cap, tried[0].measure / loss(sample.at(setting).score))
+            step = step if solved == setting else solved
+        setting = dial.lowest if overdue > _MOST_OVERDUE else dial.within(step, cap)

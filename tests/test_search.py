@@ -1,0 +1,105 @@
+"""The searches for a score and a size, on made-up encoders whose right answer is known."""
+
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from colorquant.compression import search, smooth_search, stepped_search
+from colorquant.compression.encoder import Candidate, Dial
+from colorquant.compression.goal import Quality
+from colorquant.presets import PRESETS
+
+BUDGET = PRESETS["normal"].search
+BOTH = pytest.mark.parametrize("for_score", [smooth_search.for_score, stepped_search.for_score])
+
+
+class MadeUp:
+    """Its loss is a given function of the setting, and its file shrinks as the setting's square root."""
+
+    dial = Dial(lowest=1, typical=30, highest=10_000)
+
+    def __init__(self, loss, cap=10_000, worst_frame=0):
+        self.loss, self._cap, self._worst_frame = loss, cap, worst_frame
+        self.tried, self.coded = [], []
+
+    def cap(self, aim):
+        return self._cap
+
+    def start(self, aim):
+        return 30
+
+    def at(self, setting):
+        def encode():
+            self.coded.append(setting)
+            return bytes(size_at(setting))
+
+        self.tried.append(setting)
+        score = 100 - self.loss(setting)
+        return Candidate(score, score - self._worst_frame, None, encode)
+
+    def best_quality(self):
+        return self.at(self.dial.lowest)
+
+
+def size_at(setting):
+    return round(100_000 / math.sqrt(setting))
+
+
+def power_law(factor, power):
+    return lambda setting: factor * (setting / 30) ** power
+
+
+@BOTH
+@given(st.floats(8, 25), st.floats(0.45, 0.9), st.integers(50, 90))
+def test_a_power_law_is_met_closely_in_a_few_trials_and_nothing_is_coded(for_score, factor, power, aim):
+    encoder = MadeUp(power_law(factor, power))
+    assert aim <= for_score(encoder, None, Quality(0, aim), BUDGET).score <= aim + 3.3
+    assert len(encoder.tried) <= 6 and not encoder.coded
+
+
+@BOTH
+@given(st.integers(0, 10_000), st.integers(40, 95))
+def test_an_erratic_loss_still_reaches_the_aim(for_score, seed, aim):
+    encoder = MadeUp(lambda setting: 2 * setting**0.6 * (1 + 0.3 * math.sin(seed * setting)))
+    assert for_score(encoder, None, Quality(0, aim), BUDGET).score >= aim and len(encoder.tried) <= 10
+
+
+@BOTH
+def test_the_worst_frame_meets_the_minimum(for_score):
+    result = for_score(MadeUp(power_law(15, 0.6), worst_frame=20), None, Quality(70, 80), BUDGET)
+    assert 70 <= result.worst <= 72
+
+
+@BOTH
+def test_an_aim_out_of_reach_gets_nearly_the_best(for_score):
+    encoder = MadeUp(lambda setting: math.hypot(20, setting / 5))
+    assert 79 <= for_score(encoder, None, Quality(0, 90), BUDGET).score <= 80
+
+
+@BOTH
+def test_a_good_sample_leaves_one_trial_on_the_whole_picture(for_score):
+    encoder = MadeUp(power_law(25, 0.6))
+    result = for_score(encoder, MadeUp(power_law(25 / 1.1, 0.6)), Quality(0, 85), BUDGET)
+    assert 85 <= result.score <= 86.1 and len(encoder.tried) == 1
+
+
+def test_a_stepped_dial_stops_at_its_cap():
+    result = stepped_search.for_score(MadeUp(power_law(2, 0.6), cap=50), None, Quality(0, 70), BUDGET)
+    assert result.size == size_at(50)
+
+
+@given(st.floats(5, 200))
+def test_a_stepped_dial_ends_on_the_good_side_of_a_cliff(cliff):
+    encoder = MadeUp(lambda setting: 12 if setting < cliff else 30)
+    assert stepped_search.for_score(encoder, None, Quality(0, 85), BUDGET).score == 88
+
+
+@given(st.integers(1_100, 99_000))
+def test_a_size_is_met_and_used(size):
+    assert 0.95 * size <= search.for_size(MadeUp(power_law(15, 0.6)), size, BUDGET).size <= size
+
+
+def test_a_size_out_of_reach_gets_the_smallest():
+    assert search.for_size(MadeUp(power_law(15, 0.6)), 10, BUDGET).size == size_at(10_000)
