@@ -61,7 +61,7 @@ PRESETS = {
         draft=Draft(decoded_pixels=900_000, kept_pixels=40_000),
         refinement=Refinement(thumbnail_pixels=60_000, refits=(0, 0)),
         match_depth=MatchDepth(same_color=32, same_four=8),
-        graphic_match_depth=MatchDepth(same_color=16, same_four=8),
+        graphic_match_depth=MatchDepth(same_color=4, same_four=4),
         search=SearchBudget(trials=2, tolerance=1.1, sample_pixels=60_000),
         coder=CoderEffort(),
     ),

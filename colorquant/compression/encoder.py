@@ -17,6 +17,7 @@ class Candidate:
     worst: float
     colors: int | None  # None without a palette
     encode: Callable[[], bytes]
+    strain: float = 0  # local damage, where it is measured, as a share of what is allowed
 
     @classmethod
     def exact(cls, data: bytes) -> "Candidate":
@@ -50,16 +51,15 @@ class Encoder(Protocol):
     @property
     def dial(self) -> Dial: ...
 
-    def cap(self, aim: float) -> float:
-        """The highest setting to use for a score of `aim`. Past it, there is damage that the score does not see."""
-
     def start(self, aim: float) -> float:
         """The setting to try first."""
 
     def at(self, setting: float) -> Candidate: ...
 
-    def best_quality(self) -> Candidate:
-        """The best look that this encoder gives, whatever it costs."""
+
+class SteppedEncoder(Encoder, Protocol):
+    def cap(self, aim: float) -> float:
+        """The highest setting to use for a score of `aim`. Past it, there is damage that the score does not see."""
 
 
 class Search(Protocol):

@@ -4,11 +4,11 @@
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from colorquant import pipeline
 from colorquant.arrays import Bytes, Flags, PackedRGBA, is_opaque
 from colorquant.cluster.fit import PaletteFit
 from colorquant.codecs.encoding import encode_smallest
@@ -18,51 +18,52 @@ from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.original import Original
 from colorquant.compression.palettes import Fitted, Palettes
 from colorquant.remap.animation import steady_frames
+from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import RateDistortionRemapper
 
-# One score for a whole picture hides local damage, the more so the more of the picture is flat or the smaller it is.
-# So λ is capped: so much for each point under 100.
-_PHOTO_CAP, _GRAPHIC_CAP = 0.0007, 0.00028
-_UNSEEN = 0.002  # under one level of 8-bit sRGB
-# LZW has far fewer strings to choose from, so it takes up far less of a λ.
-_LZW_PHOTO_FACTOR, _LZW_GRAPHIC_FACTOR = 2, 2.5
-_PHOTO_START = 0.44  # of the cap
+# The most local damage, in levels, by the aim. From 75 down it is so loose that the score decides nearly alone.
+_BOUNDS = {0: 40, 50: 14, 75: 5, 85: 0.9, 100: 0.8}
+# On the bound. A photo's own noise hides more, and LZW has so few strings to choose from that it saves nothing on less.
+_PHOTO_FACTOR, _LZW_FACTOR = 2, 3.6
+_TYPICAL_SHARE = 0.22  # of the bound. Where typical damage is more, cells begin to go over it, and mending them costs bytes
+# To start from: the λ for each level of the bound, and for each point under 100, as is usual.
+_LAMBDA_A_LEVEL = 0.007
+_PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0011
 
 
 class PaletteEncoder:
+    """In no frame does the choice of indices add more local damage than the `aim` allows."""
+
     dial = Dial(lowest=0.0005, typical=0.006, highest=1.0)
 
-    def __init__(self, original: Original, palettes: Palettes) -> None:
+    def __init__(self, original: Original, palettes: Palettes, aim: float = 0) -> None:
         self._original, self._palettes = original, palettes
+        self._bound = float(np.interp(aim, list(_BOUNDS), list(_BOUNDS.values())))
+        self._bound *= _LZW_FACTOR if original.format.lzw else _PHOTO_FACTOR if palettes.photo else 1
         self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic)
         self._still: tuple[RateDistortionRemapper, ImportanceMap] | None = None
 
-    def cap(self, aim: float) -> float:
-        slope, lzw_factor = (
-            (_PHOTO_CAP, _LZW_PHOTO_FACTOR) if self._palettes.photo else (_GRAPHIC_CAP, _LZW_GRAPHIC_FACTOR)
-        )
-        cap = _UNSEEN + (100 - aim) * slope
-        return cap * lzw_factor if self._original.format.lzw else cap
-
     def start(self, aim: float) -> float:
-        """Any other picture usually scores well above its aim at the cap, and so needs just one trial."""
-        return self.cap(aim) * (_PHOTO_START if self._palettes.photo else 1)
+        usual = (100 - aim) * (_PHOTO_LAMBDA_A_POINT if self._palettes.photo else _GRAPHIC_LAMBDA_A_POINT)
+        return min(2 * usual if self._original.format.lzw else usual, self._bound * _LAMBDA_A_LEVEL)
 
     def at(self, setting: float) -> Candidate:
-        source, (fit, remapper) = self._original.source, self._palettes.at(setting)
-        if self._original.format.lzw:
-            return self._by_lossy_lzw(Fitted(fit, remapper), setting)
+        fitted = self._palettes.at(setting, self._bound)
+        check = DamageCheck(fitted.fit.colors, self._bound)
+        code = self._by_lossy_lzw if self._original.format.lzw else self._by_copies
+        candidate = code(fitted, setting, check)
+        return replace(candidate, strain=check.typical / (_TYPICAL_SHARE * self._bound))
 
+    def _by_copies(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
         def choose(pixels: PackedRGBA, changed: Flags | None) -> Bytes:
-            return remapper.choose(self._importance(remapper, pixels).only(changed), setting)
+            importance = self._importance(fitted.remapper, pixels).only(changed)
+            indices = fitted.remapper.choose(importance, rd_lambda)
+            if (excessive := check.excessive(importance, indices)) is not None:
+                np.copyto(indices, importance.indices, where=excessive)
+            return indices
 
-        return self._candidate(fit, steady_frames(source.frames(), choose))
-
-    def best_quality(self) -> Candidate:
-        fit = self._palettes.at(0).fit
-        dither = None if fit.tiny else self._palettes.dither
-        return self._candidate(fit, pipeline.remap(self._original.source, fit, dither))
+        return self._candidate(fitted.fit, steady_frames(self._original.source.frames(), choose))
 
     def _importance(self, remapper: RateDistortionRemapper, pixels: PackedRGBA) -> ImportanceMap:
         """A still's is kept for the next trial, which may have the same palette."""
@@ -94,14 +95,14 @@ class PaletteEncoder:
         encode = partial(encode_smallest, indexed, original.format, self._encode_settings)
         return Candidate(_mean(scores, original.repeats), min(scores), len(indexed.colors), encode)
 
-    def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float) -> Candidate:
+    def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
         """LZW chooses the indices as it codes them, so here the file comes first and the scores from it."""
         from colorquant.codecs.gif.writer import GifWriter
         from colorquant.remap.lossy_lzw import LossyLzw
 
         original, source, (fit, remapper) = self._original, self._original.source, fitted
         maps = (self._importance(remapper, pixels) for pixels in source.frames())
-        coders = (LossyLzw(importance, remapper.color_map, rd_lambda) for importance in maps)
+        coders = (LossyLzw(importance, remapper.color_map, rd_lambda, check) for importance in maps)
         writer = GifWriter(fit.colors, source.timing)
         scores, repeats, used = [], [], np.zeros(256, bool)
         for number, coder, shown in writer.write((coder.importance.indices, coder) for coder in coders):

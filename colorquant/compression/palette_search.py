@@ -22,18 +22,15 @@ class PaletteSearch:
     def _palettes(self) -> Palettes:
         return Palettes(self._original, self._max_colors)
 
-    @cached_property
-    def _encoder(self) -> PaletteEncoder:
-        return PaletteEncoder(self._original, self._palettes)
-
     def for_score(self, quality: Quality) -> Candidate:
         budget = self._original.budget
         sample = None if self._palettes.graphic else self._original.sample(budget.sample_pixels)
-        rehearsal = PaletteEncoder(sample, self._palettes) if sample else None
-        return smooth_search.for_score(self._encoder, rehearsal, quality, budget)
+        rehearsal = PaletteEncoder(sample, self._palettes, quality.aim) if sample else None
+        encoder = PaletteEncoder(self._original, self._palettes, quality.aim)
+        return smooth_search.for_score(encoder, rehearsal, quality, budget)
 
     def for_size(self, max_size: int) -> Candidate:
-        return search.for_size(self._encoder, max_size, self._original.budget)
+        return search.for_size(PaletteEncoder(self._original, self._palettes), max_size, self._original.budget)
 
     def estimated_size(self, quality: Quality) -> float | None:
         original = self._original
@@ -41,7 +38,7 @@ class PaletteSearch:
         if sample is None:
             return None
         # The palette has to serve the whole picture, or the sample would come out far too well.
-        encoder = PaletteEncoder(sample, Palettes(original.thinned(), self._max_colors))
+        encoder = PaletteEncoder(sample, Palettes(original.thinned(), self._max_colors), quality.aim)
         raised = quality._replace(aim=min(quality.aim + _SAMPLE_OPTIMISM, 100))
         candidate = smooth_search.for_score(encoder, None, raised, sample.budget)
         return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area / _SAMPLE_BULK

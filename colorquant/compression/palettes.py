@@ -1,4 +1,4 @@
-"""The palette for each λ: as many colors as pay for themselves."""
+"""The palette for each λ: as many colors as pay for themselves, and those that local damage calls for."""
 
 from typing import NamedTuple
 
@@ -9,18 +9,31 @@ from colorquant.cluster import engine
 from colorquant.cluster.fit import PaletteFit
 from colorquant.cluster.histogram import Histogram
 from colorquant.color.nearest import NearestColorMap
-from colorquant.color.spaces import GRAPHIC, MIXING
+from colorquant.color.spaces import MIXING, OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, Space
 from colorquant.compression.original import Original
 from colorquant.options import MAX_COLORS
+from colorquant.remap import damage
 from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
 
 # One more color costs its entry, and lengthens the codes of the pixels that are not in a flat area.
-_ENTRY_BITS, _BITS_A_PIXEL = 16, 0.002
+_ENTRY_BITS, _BITS_A_PIXEL = 48, 0.002
 _POINTS = 4096
 # A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
 _CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
 _DITHER_STRENGTH, _OVERSHOOT = 0.8, 1.0  # more of either gains score that is paid for in grain
-_GRAPHIC_FEEDBACK = 0.5  # a clean gradient has no noise of its own to hide more in
+# XYB with more weight on chroma than a photo needs: a graphic has no noise to hide a shift of color in.
+_CLEAN_GAINS = {"red-green": 14, "blue-yellow": 1.6}
+_GRAPHIC_FEEDBACK = 0.6  # a clean gradient has no noise of its own to hide more in
+# Texture hides noise, but not a shift of color. That may exceed the bound by the first, up to the second, in levels.
+_SHIFT_MARGIN, _MOST_SHIFT = 5, 20
+_THING_PIXELS = 4
+
+
+def _clean_mixing() -> Space:
+    return Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * np.array([1, *_CLEAN_GAINS.values()])[:, None])
+
+
+_CLEAN_MIXING = _clean_mixing()
 
 
 class Fitted(NamedTuple):
@@ -43,12 +56,12 @@ class Palettes:
         self.photo = not self.graphic and not stats.tiny and not _is_clean(histogram)
         # Only a photo is mixed from its colors enough to gain from refitting them to a dither.
         self._stats = stats if self.photo else stats._replace(thumbnails=[])
-        self._space = MIXING if self.photo else GRAPHIC
+        self._space = MIXING if self.photo else _CLEAN_MIXING
         assert settings.dither
         refinement = settings.dither.refinement._replace(overshoot=_OVERSHOOT)
-        self.dither = settings.dither._replace(strength=_DITHER_STRENGTH, refinement=refinement)
-        fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else GRAPHIC)
-        self._settings = settings._replace(fit=fit, dither=self.dither)
+        dither = settings.dither._replace(strength=_DITHER_STRENGTH, refinement=refinement)
+        fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else _CLEAN_MIXING)
+        self._settings = settings._replace(fit=fit, dither=dither)
 
         self._most = max_colors or MAX_COLORS
         distinct = len(histogram) + bool(histogram.transparent)
@@ -57,15 +70,17 @@ class Palettes:
             self._most -= 1
         self._reserved = len(settings.fit.locked or ()) + bool(histogram.transparent)
         self._busy_pixels = float(histogram.counts[~histogram.flat].sum())
-        bins = histogram.binned(_POINTS)
+        self._bins = bins = histogram.binned(_POINTS)
         self._points = self._settings.fit.space.points(bins.colors)
         self._squared_weights = (bins.weights**2 / bins.counts).astype(np.float32)
-        self._latest: dict[int, Fitted] = {}
+        self._latest: dict[tuple[int, float], Fitted] = {}
 
-    def at(self, rd_lambda: float) -> Fitted:
+    def at(self, rd_lambda: float, bound: float) -> Fitted:
+        """While the palette has room, no color is farther from its entry than the `bound` on local damage allows."""
         count = self._affordable(rd_lambda)
-        if count not in self._latest:
+        if (count, bound) not in self._latest:
             fit = pipeline.choose_palette(self._stats, self._settings.with_colors(count))
+            fit = self._with_missing_colors(fit, bound)
             color_map = (
                 fit.color_map if fit.color_map.space is self._space else NearestColorMap(fit.colors, self._space)
             )
@@ -73,11 +88,29 @@ class Palettes:
             match_depth, feedback = (
                 (preset.match_depth, 1) if self.photo else (preset.graphic_match_depth, _GRAPHIC_FEEDBACK)
             )
-            self._latest = {count: Fitted(fit, RateDistortionRemapper(color_map, fit.flats, match_depth, feedback))}
-        return self._latest[count]
+            remapper = RateDistortionRemapper(color_map, fit.flats, match_depth, feedback)
+            self._latest = {(count, bound): Fitted(fit, remapper)}
+        return self._latest[count, bound]
+
+    def _with_missing_colors(self, fit: PaletteFit, bound: float) -> PaletteFit:
+        """Clustering minimizes a sum, in which a small thing counts for little. So the worst served are added."""
+        bins, colors = self._bins, list(fit.colors)
+        if len(colors) >= self._most or fit.lossless:
+            return fit
+        most_shift = min(bound + _SHIFT_MARGIN, _MOST_SHIFT)
+        # A color's squared error times this is 1 at its limit. One with few pixels fills only part of a cell.
+        visible = (bins.weights / bins.counts / bound) ** 2 * np.minimum(bins.counts / damage.CELL_PIXELS, 1)
+        severities = 255**2 * np.maximum(visible, np.minimum(bins.counts / _THING_PIXELS, 1) / most_shift**2)
+        planes = damage.SPACE.planes(bins.colors)
+        harms = severities * np.square(planes - damage.SPACE.planes(fit.colors[fit.color_map(bins.colors)])).sum(axis=0)
+        while len(colors) < self._most and harms[worst := harms.argmax()] > 1:
+            colors.append(bins.colors[worst])
+            harms = np.minimum(harms, severities * np.square(planes - planes[:, worst, None]).sum(axis=0))
+        added = np.ones(len(colors) - len(fit.colors), bool)
+        return fit._replace(pinned=np.append(fit.pinned, added)).moved_to(np.array(colors)) if len(added) else fit
 
     def _affordable(self, rd_lambda: float) -> int:
-        if not rd_lambda or not len(self._points):
+        if not len(self._points):
             return self._most
         least_gain = (_ENTRY_BITS + _BITS_A_PIXEL * self._busy_pixels) * bit_worth(rd_lambda) ** 2
         clusters = engine.divide(self._points, self._squared_weights, MAX_COLORS, least_gain)

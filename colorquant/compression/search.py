@@ -30,8 +30,7 @@ def for_size(encoder: Encoder, max_size: int, budget: SearchBudget) -> Candidate
         if candidate.size <= max_size and (passed is None or setting < passed_at):
             passed, passed_at = candidate, setting
         if passed and passed_at == dial.lowest:
-            fullest = encoder.best_quality()
-            return fullest if fullest.size <= max_size and fullest.score >= passed.score else passed
+            return passed
         if passed and (passed.size >= (1 - slack) * max_size or len(tried) > budget.trials + 4):
             return passed
         if setting == dial.highest and not passed:

@@ -1,7 +1,5 @@
 """Meet a score with a dial whose error rises smoothly, as that of a palette image does."""
 
-from functools import cache
-
 from colorquant.compression import trials
 from colorquant.compression.encoder import Candidate, Encoder
 from colorquant.compression.goal import Quality
@@ -9,7 +7,10 @@ from colorquant.compression.trials import Point, local_power, loss, next_setting
 from colorquant.presets import SearchBudget
 
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
-_MOST_OVERDUE = 2  # misses past the planned trials, before the lowest setting is taken
+_NEAR_STRAIN = 0.8  # from here, local damage leaves too little room for another trial to pay
+_USUAL_LOSS = 15  # under this, the tolerance shrinks with the loss, so that it stays the same share of the bytes
+_EXTRA_TRIALS = 4  # while the file that passed is far too good
+_MOST_OVERDUE = 3  # misses past the planned trials, before the lowest setting is taken
 
 
 def _foreseen_loss(sample_score: float) -> float:
@@ -24,48 +25,50 @@ def _is_out_of_reach(tried: list[Point], goal: float, usual_power: float) -> boo
     return power < _LEVELED_OFF and tried[-1].measure * (1 - max(power, 0) / 2) > goal
 
 
-def _rehearse(sample: Encoder, goal: float, setting: float, cap: float) -> tuple[float, list[Point]]:
-    """On a sample: the setting to start from, and the losses that the whole picture should have."""
+def _cap(setting: float, candidate: Candidate) -> float:
+    """The highest setting that local damage allows, to judge by a candidate. Damage grows in step with the setting."""
+    if candidate.strain >= _NEAR_STRAIN:
+        return setting
+    return float(f"{setting / max(candidate.strain, 0.01):.4g}")
+
+
+def _rehearse(sample: Encoder, aim: float, goal: float) -> tuple[float, float]:
+    """On a sample: the setting to start from, and the power of the loss there."""
+    dial = sample.dial
+    setting = dial.within(sample.start(aim))
     tried: list[Point] = []
     while len(tried) < 2 and (not tried or trials.are_apart(tried[-1].setting, setting)):
-        tried.append(Point(setting, _foreseen_loss(sample.at(setting).score)))
-        setting = sample.dial.within(next_setting(tried, goal, sample.dial.power), cap)
-    return setting, tried
+        candidate = sample.at(setting)
+        tried.append(Point(setting, _foreseen_loss(candidate.score)))
+        setting = dial.within(min(next_setting(tried, goal, dial.power), _cap(setting, candidate)))
+    power = local_power(tried, dial.power)
+    return dial.lowest if _is_out_of_reach(tried, loss(aim), power) else setting, power
 
 
 def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
-    """The candidate at the highest setting that reaches the aim, or else the best."""
-    aim, dial, cap = quality.aim, encoder.dial, encoder.cap(quality.aim)
-    if aim == 100:
-        return encoder.best_quality()
-    best_quality = cache(encoder.best_quality)
-    margin = trials.margin(aim, budget)
-    setting, power = dial.within(encoder.start(aim), cap), dial.power
+    """The candidate at the highest setting that the aim and local damage allow, or else the one at the lowest."""
+    aim, dial = quality.aim, encoder.dial
+    margin = budget.tolerance * min(loss(aim) / _USUAL_LOSS, 1) / 2
+    setting, power = dial.within(encoder.start(aim)), dial.power
     if sample:
-        setting, foreseen = _rehearse(sample, loss(aim + margin), setting, cap)
-        power = local_power(foreseen, power)
-        if _is_out_of_reach(foreseen, loss(aim), power):
-            if loss(best_quality().score) < foreseen[-1].measure - 1:
-                return best_quality()
-            setting = foreseen[-1].setting
+        setting, power = _rehearse(sample, aim, loss(aim + margin))
     planned = budget.trials if sample else budget.trials + 1
     tried: list[Point] = []
-    misses: list[Candidate] = []
-    passed, passed_at = None, 0.0
+    passed, passed_at, cap = None, 0.0, dial.highest
     while True:
         candidate = encoder.at(setting)
         tried.append(Point(setting, loss(quality.standing(candidate))))
-        if not quality.reached_by(candidate):
-            misses = [*misses[-1:], candidate]
-        elif setting > passed_at:
-            passed, passed_at = candidate, setting
+        if quality.reached_by(candidate) and setting > passed_at:
+            passed, passed_at, cap = candidate, setting, min(_cap(setting, candidate), dial.highest)
         if passed:
             excess = quality.standing(passed) - aim
-            if passed_at == cap or trials.is_settled(tried, passed_at, excess, margin, planned):
+            if passed_at == cap or trials.is_settled(tried, passed_at, excess, margin, planned, _EXTRA_TRIALS):
                 return passed
-        elif setting == dial.lowest or _is_out_of_reach(tried, loss(aim), power):
-            return trials.nearly_best([*misses, best_quality()], quality, budget.tolerance)
-        # Each miss past the planned trials aims further above, so that the search soon ends.
-        overdue = 0 if passed else max(0, len(tried) - planned)
-        step = next_setting(tried, loss(aim + margin * (1 + overdue)), power)
-        setting = dial.lowest if overdue > _MOST_OVERDUE else dial.within(step, cap)
+        elif setting == dial.lowest:
+            return candidate
+        # Each trial past the planned ones aims further above, so that the search soon ends.
+        overdue = max(0, len(tried) - planned)
+        if not passed and (overdue > _MOST_OVERDUE or _is_out_of_reach(tried, loss(aim), power)):
+            setting = dial.lowest
+        else:
+            setting = dial.within(next_setting(tried, loss(aim + margin * (1 + overdue)), power), cap)

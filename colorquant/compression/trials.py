@@ -7,10 +7,6 @@ on log-log axes, through two earlier ones.
 import math
 from typing import NamedTuple
 
-from colorquant.compression.encoder import Candidate
-from colorquant.compression.goal import Quality
-from colorquant.presets import SearchBudget
-
 _LEAST_POWER, _MOST_POWER = 0.1, 1.5
 _LEAST_SPREAD, _LONGEST_STEP = 1.12, 6  # as factors. Settings closer than the first show only noise
 _WASTEFUL_MARGINS = 6  # so far above the aim, a file can be a third too large, which is worth more trials
@@ -23,11 +19,6 @@ class Point(NamedTuple):
 
 def loss(score: float) -> float:
     return max(100 - score, 0.01)
-
-
-def margin(aim: float, budget: SearchBudget) -> float:
-    """To the middle of what is near enough."""
-    return min(budget.tolerance, 100 - aim) / 2
 
 
 def are_apart(first: float, second: float) -> bool:
@@ -58,16 +49,8 @@ def next_setting(tried: list[Point], goal: float, usual_power: float, stepped: b
     return float(f"{start.setting * step:.4g}")  # or the last digit of a logarithm could differ between machines
 
 
-def is_settled(tried: list[Point], passed_at: float, excess: float, margin: float, planned: int) -> bool:
+def is_settled(tried: list[Point], passed_at: float, excess: float, margin: float, planned: int, extra: int) -> bool:
     """Whether to stop at a setting that scores `excess` above the aim."""
     cornered = any(passed_at < point.setting < _LEAST_SPREAD * passed_at for point in tried)
-    allowed = planned + 2 if excess > _WASTEFUL_MARGINS * margin and not cornered else planned
+    allowed = planned + extra if excess > _WASTEFUL_MARGINS * margin and not cornered else planned
     return excess <= 2 * margin or len(tried) >= allowed
-
-
-def nearly_best(candidates: list[Candidate], quality: Quality, tolerance: float) -> Candidate:
-    """The first, which is the smallest, to come near the best: the last fraction of a point can double a file."""
-    best = max(candidates, key=quality.standing)
-    enough = quality.aim if quality.reached_by(best) else quality.standing(best) - min(tolerance, 1)
-    near = (one for one in candidates if quality.standing(one) >= enough and one.worst >= quality.least)
-    return next(near, best)

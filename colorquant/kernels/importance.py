@@ -98,6 +98,26 @@ def _over_five(rows: cython.p_short, width: Py_ssize_t, least: cython.bint, out:
         out[x] = _either(_either(pair, other, least), columns[x], least)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _weigh_lines(
+    pixels: cython.const[uint][:, ::1], y: Py_ssize_t, weight: uchar, weights: cython.p_uchar
+) -> cython.void:
+    """Raise to `weight` the pixels of a row that equal the two on each side, or the two above and the two below."""
+    last: Py_ssize_t = pixels.shape[0] - 1
+    row = address(pixels[y, 0])
+    top, above = address(pixels[max(y - 2, 0), 0]), address(pixels[max(y - 1, 0), 0])
+    below, bottom = address(pixels[min(y + 1, last), 0]), address(pixels[min(y + 2, last), 0])
+    for x in range(2, pixels.shape[1] - 2):
+        color: uint = row[x]
+        across: uint = (row[x - 2] ^ color) | (row[x - 1] ^ color) | (row[x + 1] ^ color) | (row[x + 2] ^ color)
+        down: uint = (top[x] ^ color) | (above[x] ^ color) | (below[x] ^ color) | (bottom[x] ^ color)
+        least: uchar = 0 if min(across, down) else weight
+        weights[x] = max(weights[x], least)
+
+
 def weigh_by_texture(
     pixels: cython.const[uint][:, ::1],
     by_texture: cython.const[uchar][::1],
@@ -107,7 +127,8 @@ def weigh_by_texture(
     """Write to the H×W `out` the greater of each pixel's weight `by_alpha` and `by_texture`, which are 256 long.
 
     Texture is the mean detail in the calmest 5×5 that a pixel is part of, in fourteenths of a level. So an edge
-    does not count as texture for the smooth area beside it. Checks the shapes.
+    does not count as texture for the smooth area beside it. A pixel in a straight line of one color has none, since
+    noise would fray the line. Checks the shapes.
     """
     require(has_pixels(pixels.shape), "pixels is empty")
     require(same_shape(out.shape, pixels.shape), "out must have the shape of pixels")
@@ -136,6 +157,7 @@ def weigh_by_texture(
                 for x in range(width):
                     texture: cython.int = min(calmest[TEXTURE_REACH + x] >> 6, 255)
                     weights[x] = max(by_texture[texture], by_alpha[row[x] >> 24])
+                _weigh_lines(pixels, turn - 2 * TEXTURE_REACH, by_texture[0], weights)
 
 
 @cython.cfunc

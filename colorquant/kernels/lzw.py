@@ -46,6 +46,9 @@ Job = cython.struct(
     feedback=cython.p_const_float,
     table=cython.pointer[Centers],
     guess=uchar,
+    pixels=cython.p_const_uint,
+    colors=cython.p_const_uint,  # null for no limit on a pixel's error
+    reach=cython.int,
 )
 
 
@@ -104,12 +107,17 @@ def _reset(dictionary: cython.pointer[Dictionary], bits: cython.int) -> cython.v
 def _aim(
     job: cython.pointer[Job], at: Py_ssize_t, settled: Py_ssize_t, error: cython.p_float, out: cython.p_float
 ) -> cython.void:
-    """A pixel's color plus the errors on its left and, as far as they are settled, above it."""
+    """A pixel's color plus the errors on its left and, as far as they are settled, above it.
+
+    Where no mixture of entries reaches a color, errors would pile up until a far entry made a dot. So they are cut off.
+    """
+    limit: cython.float = 0.025
     above: Py_ssize_t = at - job.width
     c: cython.int
     for c in range(4):
         push: cython.float = job.errors[c * job.ring + (above & (job.ring - 1))] if 0 <= above < settled else 0
-        out[c] = job.source[c * job.ring + (at & (job.ring - 1))] + job.feedback[c] * (push + error[c])
+        push = min(max(job.feedback[c] * (push + error[c]), -limit), limit)
+        out[c] = job.source[c * job.ring + (at & (job.ring - 1))] + push
 
 
 @cython.cfunc
@@ -123,6 +131,21 @@ def _miss(job: cython.pointer[Job], aim: cython.p_float, index: cython.int, erro
         error[c] = aim[c] - job.points[4 * index + c]
         total += error[c] * error[c]
     return total
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_in_reach(job: cython.pointer[Job], at: Py_ssize_t, index: cython.int) -> cython.bint:
+    if not job.colors or index == job.wanted[at]:
+        return True
+    c: cython.int
+    for c in range(3):
+        gap = cast(cython.int, job.pixels[at] >> 8 * c & 255) - cast(cython.int, job.colors[index] >> 8 * c & 255)
+        if gap > job.reach or gap < -job.reach:
+            return False
+    return True
 
 
 @cython.cfunc
@@ -147,7 +170,7 @@ def _extend(
     _aim(job, at, start, level.error, aim)
     usual = _miss(job, aim, job.wanted[at], level[1].error)
     level[1].gain -= weight * weight * (_miss(job, aim, shown, level[1].error) - usual)
-    return shown != job.transparent and level[1].gain >= level.gain - 3 * job.pixel_worth
+    return shown != job.transparent and level[1].gain >= level.gain - 3 * job.pixel_worth and _is_in_reach(job, at, shown)
 
 
 @cython.cfunc
@@ -270,6 +293,8 @@ def encode(
     bits: cython.int,
     out: uchar[::1],
     lossy=None,
+    colors: cython.const[uint][::1] = None,
+    reach: cython.int = 255,
 ):
     """Write the code stream of the H×W indices `wanted` to `out`, and return its size.
 
@@ -281,6 +306,8 @@ def encode(
     - `transparent`: the entry that no pixel with a weight may get, or -1.
     - `pixel_worth`: the weighted error that is worth one pixel's bits.
     - `feedback`: the share of error that is passed on, for each of the four channels.
+
+    With the K `colors` of the palette, no pixel strays to one that is over `reach` levels away in any channel.
 
     Checks the shapes, that `bits` is 2 to 8 and every index fits in it and has a point, and that `out` is
     apart from the indices and has two bytes a pixel plus 8.
@@ -300,7 +327,6 @@ def encode(
     memset(address(job), 0, cython.sizeof(Job))
     job.wanted, job.before = address(wanted[0, 0]), address(before[0, 0])
     job.count, job.width, job.keep, job.pixel_worth = count, wanted.shape[1], keep, 1
-    source_pixels: cython.p_const_uint = cython.NULL
     color_space: cython.pointer[Space] = cython.NULL
     converted: Py_ssize_t = count
     if lossy is not None:
@@ -322,12 +348,15 @@ def encode(
         )
         require(-1 <= job.transparent < points.shape[0], "transparent must be -1 or an entry")
         require(feedback.shape[0] == 4, "feedback must be 4 long")
+        if colors is not None:
+            require(colors.shape[0] == points.shape[0], "colors must have one for each point")
+            job.colors, job.reach = address(colors[0]), reach
         # A ring holds the row above and the longest string, with as much again to spare.
         job.ring = 1 << int(job.width + 2 * MAX_CODES).bit_length()
         rings: cython.float[::1] = memoryview(bytearray(2 * 4 * job.ring * cython.sizeof(cython.float))).cast("f")
         job.source, job.errors = address(rings[0]), address(rings[4 * job.ring])
         job.weights, job.points, job.feedback = address(weights[0, 0]), address(points[0, 0]), address(feedback[0])
-        source_pixels, converted = address(pixels[0, 0]), 0
+        job.pixels, converted = address(pixels[0, 0]), 0
 
     # Each pixel adds at most one code to the roots and the two control codes.
     codes: Py_ssize_t = min(cast(Py_ssize_t, MAX_CODES), count + MAX_COLORS + 2)
@@ -355,7 +384,7 @@ def encode(
             while converted < min(job.count, start + MAX_CODES):
                 size: cython.int = min(job.count - converted, cast(Py_ssize_t, BLOCK))
                 planes = job.source + (converted & (job.ring - 1))
-                convert_block(color_space, source_pixels + converted, size, planes, job.ring)
+                convert_block(color_space, job.pixels + converted, size, planes, job.ring)
                 converted += size
             best = _choose(address(job), address(dictionary), start, previous, levels)
             _show(address(job), address(dictionary), start, address(best), levels.error)

@@ -18,21 +18,30 @@ from colorquant.remap.settings import MatchDepth
 
 # The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
 # and bands in smooth areas, or speckle in a shadow, so without this the search would spend its error there.
-_TOLERANCES = {0: 0.3, 1: 0.55, 2: 0.9, 4: 1.0, 10: 1.2, 18: 1.4}
+_TOLERANCES = {0: 0.3, 1: 0.55, 2: 1.1, 4: 1.1, 10: 1.5}
 _FAINT_TOLERANCE, _FAINT_ALPHA = 0.2, 72
 _TEXTURE_STEPS = 14  # of the kernel, to a level
 _TEXTURE_REACH = 5
 
 # Enough feedback keeps errors from adding up to blotches; more would turn them into grain.
-_FEEDBACK = {"left": 0.3, "above": 0.12, "diagonal": 0.12, "limit": 0.015}
+_FEEDBACK = {"left": 0.3, "above": 0.18, "diagonal": 0.09, "limit": 0.02}
 # In bits. A run also pays for its first pixel.
 _BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
 _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
+# The kernel's 16-bit costs overflow at a small λ, where it then settles for a poorer entry than the best.
+# So under this λ, bits get cheaper instead of errors dearer.
+_LEAST_KERNEL_LAMBDA = 0.006
+_FEW_COPIES_LAMBDA, _FEW_COPIES_DEPTH = 0.001, MatchDepth(4, 4)  # under this, a deeper search finds no more that pay
 _BAND_PIXELS = 1 << 20
 
 
-_TOLERANCE_BY_TEXTURE = np.interp(np.arange(256) / _TEXTURE_STEPS, list(_TOLERANCES), list(_TOLERANCES.values()))
-_BY_TEXTURE = np.rint(255 * _FAINT_TOLERANCE / _TOLERANCE_BY_TEXTURE).astype(np.uint8)
+def _weights_by_texture() -> Bytes:
+    tolerances = np.interp(np.arange(256) / _TEXTURE_STEPS, list(_TOLERANCES), list(_TOLERANCES.values()))
+    weights: Bytes = np.rint(255 * np.minimum(_FAINT_TOLERANCE / tolerances, 1)).astype(np.uint8)
+    return weights
+
+
+_BY_TEXTURE = _weights_by_texture()
 _BY_ALPHA = np.where(np.arange(256) < _FAINT_ALPHA, 255, 0).astype(np.uint8)
 
 
@@ -82,7 +91,10 @@ class RateDistortionRemapper:
     def choose(self, importance: ImportanceMap, rd_lambda: float) -> Bytes:
         color_map = self.color_map
         literal = (len(color_map.colors) - 1).bit_length() + _LITERAL_SURCHARGE
+        kernel_lambda = max(rd_lambda, _LEAST_KERNEL_LAMBDA)
         bits = {**_BITS, "literal": literal, "run": _BITS["run"] + literal}
+        bits = {kind: count * (rd_lambda / kernel_lambda) ** 2 for kind, count in bits.items()}
+        match_depth = _FEW_COPIES_DEPTH if rd_lambda < _FEW_COPIES_LAMBDA else self._match_depth
         indices = np.empty_like(importance.indices)
 
         def fill(box: Box) -> None:
@@ -92,7 +104,7 @@ class RateDistortionRemapper:
             chosen = np.empty_like(nearest)
             lz77_rdo.choose(
                 pixels, color_map.space.table, weights, nearest, color_map.tables, color_map.points,
-                bit_worth(rd_lambda), bits, self._feedback, *self._match_depth, chosen,
+                bit_worth(kernel_lambda), bits, self._feedback, *match_depth, chosen,
             )  # fmt: skip
             indices[box] = chosen
 
