@@ -3,7 +3,7 @@
 λ decides both how many colors pay for themselves and which index each pixel gets.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -22,14 +22,21 @@ from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import RateDistortionRemapper
 
-# The most local damage, in levels, by the aim. From 75 down it is so loose that the score decides nearly alone.
-_BOUNDS = {0: 40, 50: 14, 75: 5, 85: 0.9, 100: 0.8}
-# On the bound. A photo's own noise hides more, and LZW has so few strings to choose from that it saves nothing on less.
-_PHOTO_FACTOR, _LZW_FACTOR = 2, 3.6
-_TYPICAL_SHARE = 0.22  # of the bound. Where typical damage is more, cells begin to go over it, and mending them costs bytes
+# By the aim: the most local damage in any cell, in levels, and the share of that which cells may use on average.
+# Past that share, ever more of them have to be mended. From 75 down the score decides nearly alone.
+_BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0, 100: 0.95}
+_USAGES = {75: 0.5, 85: 0.04}
+# A factor on both: a photo's own noise hides more, and LZW has too few strings to choose from to save much within less.
+_SLACK = 3.2
 # To start from: the λ for each level of the bound, and for each point under 100, as is usual.
-_LAMBDA_A_LEVEL = 0.007
-_PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0011
+_LAMBDA_A_LEVEL = 0.006
+_PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0013
+_LZW_FACTOR = 1.5  # it takes up less of a λ
+_FULL_FACTOR = 1.35  # a palette that has run out of room has errors of its own, among which more are hidden
+
+
+def _by_aim(table: Mapping[int, float], aim: float) -> float:
+    return float(np.interp(aim, list(table), list(table.values())))
 
 
 class PaletteEncoder:
@@ -39,21 +46,25 @@ class PaletteEncoder:
 
     def __init__(self, original: Original, palettes: Palettes, aim: float = 0) -> None:
         self._original, self._palettes = original, palettes
-        self._bound = float(np.interp(aim, list(_BOUNDS), list(_BOUNDS.values())))
-        self._bound *= _LZW_FACTOR if original.format.lzw else _PHOTO_FACTOR if palettes.photo else 1
+        slack = _SLACK if palettes.photo or original.format.lzw else 1
+        self._bound, self._most_usage = slack * _by_aim(_BOUNDS, aim), slack * _by_aim(_USAGES, aim)
         self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic)
         self._still: tuple[RateDistortionRemapper, ImportanceMap] | None = None
 
     def start(self, aim: float) -> float:
-        usual = (100 - aim) * (_PHOTO_LAMBDA_A_POINT if self._palettes.photo else _GRAPHIC_LAMBDA_A_POINT)
-        return min(2 * usual if self._original.format.lzw else usual, self._bound * _LAMBDA_A_LEVEL)
+        palettes = self._palettes
+        usual = (100 - aim) * (_PHOTO_LAMBDA_A_POINT if palettes.photo else _GRAPHIC_LAMBDA_A_POINT)
+        if self._original.format.lzw:
+            usual *= _LZW_FACTOR
+        allowed = self._bound * _LAMBDA_A_LEVEL
+        return min(usual, allowed * _FULL_FACTOR if allowed < usual and palettes.is_full_at(allowed) else allowed)
 
     def at(self, setting: float) -> Candidate:
         fitted = self._palettes.at(setting, self._bound)
         check = DamageCheck(fitted.fit.colors, self._bound)
         code = self._by_lossy_lzw if self._original.format.lzw else self._by_copies
         candidate = code(fitted, setting, check)
-        return replace(candidate, strain=check.typical / (_TYPICAL_SHARE * self._bound))
+        return replace(candidate, strain=check.usage / self._most_usage)
 
     def _by_copies(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
         def choose(pixels: PackedRGBA, changed: Flags | None) -> Bytes:

@@ -16,14 +16,13 @@ from colorquant.remap import damage
 from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
 
 # One more color costs its entry, and lengthens the codes of the pixels that are not in a flat area.
-_ENTRY_BITS, _BITS_A_PIXEL = 48, 0.002
+_ENTRY_BITS, _BITS_A_PIXEL = 16, 0.002
 _POINTS = 4096
 # A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
 _CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
 _DITHER_STRENGTH, _OVERSHOOT = 0.8, 1.0  # more of either gains score that is paid for in grain
 # XYB with more weight on chroma than a photo needs: a graphic has no noise to hide a shift of color in.
-_CLEAN_GAINS = {"red-green": 14, "blue-yellow": 1.6}
-_GRAPHIC_FEEDBACK = 0.6  # a clean gradient has no noise of its own to hide more in
+_CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}
 # Texture hides noise, but not a shift of color. That may exceed the bound by the first, up to the second, in levels.
 _SHIFT_MARGIN, _MOST_SHIFT = 5, 20
 _THING_PIXELS = 4
@@ -73,6 +72,7 @@ class Palettes:
         self._bins = bins = histogram.binned(_POINTS)
         self._points = self._settings.fit.space.points(bins.colors)
         self._squared_weights = (bins.weights**2 / bins.counts).astype(np.float32)
+        self._counts: dict[float, int] = {}
         self._latest: dict[tuple[int, float], Fitted] = {}
 
     def at(self, rd_lambda: float, bound: float) -> Fitted:
@@ -85,12 +85,13 @@ class Palettes:
                 fit.color_map if fit.color_map.space is self._space else NearestColorMap(fit.colors, self._space)
             )
             preset = self._settings.preset
-            match_depth, feedback = (
-                (preset.match_depth, 1) if self.photo else (preset.graphic_match_depth, _GRAPHIC_FEEDBACK)
-            )
-            remapper = RateDistortionRemapper(color_map, fit.flats, match_depth, feedback)
+            match_depth = preset.match_depth if self.photo else preset.graphic_match_depth
+            remapper = RateDistortionRemapper(color_map, fit.flats, match_depth, self.photo)
             self._latest = {(count, bound): Fitted(fit, remapper)}
         return self._latest[count, bound]
+
+    def is_full_at(self, rd_lambda: float) -> bool:
+        return self._affordable(rd_lambda) == self._most
 
     def _with_missing_colors(self, fit: PaletteFit, bound: float) -> PaletteFit:
         """Clustering minimizes a sum, in which a small thing counts for little. So the worst served are added."""
@@ -112,6 +113,8 @@ class Palettes:
     def _affordable(self, rd_lambda: float) -> int:
         if not len(self._points):
             return self._most
-        least_gain = (_ENTRY_BITS + _BITS_A_PIXEL * self._busy_pixels) * bit_worth(rd_lambda) ** 2
-        clusters = engine.divide(self._points, self._squared_weights, MAX_COLORS, least_gain)
-        return min(max(len(clusters.centers), 2) + self._reserved, self._most)
+        if rd_lambda not in self._counts:
+            least_gain = (_ENTRY_BITS + _BITS_A_PIXEL * self._busy_pixels) * bit_worth(rd_lambda) ** 2
+            clusters = engine.divide(self._points, self._squared_weights, MAX_COLORS, least_gain)
+            self._counts[rd_lambda] = min(max(len(clusters.centers), 2) + self._reserved, self._most)
+        return self._counts[rd_lambda]

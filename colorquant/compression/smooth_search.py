@@ -7,16 +7,17 @@ from colorquant.compression.trials import Point, local_power, loss, next_setting
 from colorquant.presets import SearchBudget
 
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
-_NEAR_STRAIN = 0.8  # from here, local damage leaves too little room for another trial to pay
+_STRAIN_POWER = 2  # local damage beyond that of a dither grows about as this power of the setting
+_NEAR_STRAIN = 0.6  # from here, local damage leaves too little room for another trial to pay
 _USUAL_LOSS = 15  # under this, the tolerance shrinks with the loss, so that it stays the same share of the bytes
 _EXTRA_TRIALS = 4  # while the file that passed is far too good
-_MOST_OVERDUE = 3  # misses past the planned trials, before the lowest setting is taken
+_MOST_OVERDUE = 2  # misses past the planned trials, before the lowest setting is taken
 
 
 def _foreseen_loss(sample_score: float) -> float:
     """A picture loses more than its sample, whose seams mask errors and which seldom has the worst spots."""
     lost = loss(sample_score)
-    return lost * min(max(0.93 + 0.011 * lost, 1.05), 1.25)
+    return lost * min(max(0.945 + 0.011 * lost, 1.05), 1.25)
 
 
 def _is_out_of_reach(tried: list[Point], goal: float, usual_power: float) -> bool:
@@ -25,11 +26,16 @@ def _is_out_of_reach(tried: list[Point], goal: float, usual_power: float) -> boo
     return power < _LEVELED_OFF and tried[-1].measure * (1 - max(power, 0) / 2) > goal
 
 
+def _usual_power(aim: float) -> float:
+    """The smaller the loss, the more of it comes from the limit on colors, which the dial does not move."""
+    return min(max(loss(aim) / 36, 0.4), 0.9)
+
+
 def _cap(setting: float, candidate: Candidate) -> float:
-    """The highest setting that local damage allows, to judge by a candidate. Damage grows in step with the setting."""
+    """The highest setting that local damage allows, to judge by a candidate."""
     if candidate.strain >= _NEAR_STRAIN:
         return setting
-    return float(f"{setting / max(candidate.strain, 0.01):.4g}")
+    return float(f"{setting / max(candidate.strain, 0.01) ** (1 / _STRAIN_POWER):.4g}")
 
 
 def _rehearse(sample: Encoder, aim: float, goal: float) -> tuple[float, float]:
@@ -40,8 +46,8 @@ def _rehearse(sample: Encoder, aim: float, goal: float) -> tuple[float, float]:
     while len(tried) < 2 and (not tried or trials.are_apart(tried[-1].setting, setting)):
         candidate = sample.at(setting)
         tried.append(Point(setting, _foreseen_loss(candidate.score)))
-        setting = dial.within(min(next_setting(tried, goal, dial.power), _cap(setting, candidate)))
-    power = local_power(tried, dial.power)
+        setting = dial.within(min(next_setting(tried, goal, _usual_power(aim)), _cap(setting, candidate)))
+    power = local_power(tried, _usual_power(aim))
     return dial.lowest if _is_out_of_reach(tried, loss(aim), power) else setting, power
 
 
@@ -49,7 +55,7 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
     """The candidate at the highest setting that the aim and local damage allow, or else the one at the lowest."""
     aim, dial = quality.aim, encoder.dial
     margin = budget.tolerance * min(loss(aim) / _USUAL_LOSS, 1) / 2
-    setting, power = dial.within(encoder.start(aim)), dial.power
+    setting, power = dial.within(encoder.start(aim)), _usual_power(aim)
     if sample:
         setting, power = _rehearse(sample, aim, loss(aim + margin))
     planned = budget.trials if sample else budget.trials + 1

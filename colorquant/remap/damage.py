@@ -26,7 +26,10 @@ def _cells(shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 def added_damage(importance: ImportanceMap, indices: Bytes, points: Floats) -> Floats:
-    """For each cell, the square of the damage that `indices` have beyond a dither of the nearest entries."""
+    """For each cell, the square of the damage that `indices` have beyond a dither of the nearest entries.
+
+    It is negative where they have less, and 0 where no pixel has a weight or an error.
+    """
     sums = np.empty(_cells(indices.shape), np.float32)
 
     def fill(cell_rows: slice) -> None:
@@ -37,7 +40,7 @@ def added_damage(importance: ImportanceMap, indices: Bytes, points: Floats) -> F
         )
 
     threads.each(fill, threads.bands(sums.shape, _BAND_CELLS))
-    return np.maximum(sums, 0) / np.float32(CELL_PIXELS)
+    return sums / np.float32(CELL_PIXELS)
 
 
 class DamageCheck:
@@ -50,7 +53,8 @@ class DamageCheck:
     def excessive(self, importance: ImportanceMap, indices: Bytes) -> Flags | None:
         """The pixels of the cells that are over the bound, if any are."""
         squares = added_damage(importance, indices, self._points)
-        self._sums.append((float(np.square(squares, dtype=float).sum()), int(np.count_nonzero(squares))))
+        used = np.clip(squares, 0, self.bound**2).sum(dtype=float) / self.bound**2
+        self._sums.append((float(used), int(np.count_nonzero(squares))))
         cells = squares > self.bound**2
         if not cells.any():
             return None
@@ -58,7 +62,7 @@ class DamageCheck:
         return cells.repeat(_SIDE, 1).repeat(_SIDE, 0)[:height, :width]
 
     @property
-    def typical(self) -> float:
-        """The 4-norm over all the damaged cells so far. The order in which threads added them does not matter."""
+    def usage(self) -> float:
+        """The RMS share of the bound that the cells so far have used, in whatever order threads added them."""
         total, cells = math.fsum(total for total, _ in self._sums), sum(cells for _, cells in self._sums)
-        return math.sqrt(math.sqrt(total / max(cells, 1)))
+        return math.sqrt(total / max(cells, 1))

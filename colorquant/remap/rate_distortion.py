@@ -4,12 +4,14 @@
 This is for deflate and WebP, with the search in `kernels.lz77_rdo`; `lossy_lzw` is for GIF.
 """
 
+from functools import cache
 from itertools import product
 
 import numpy as np
 
 from colorquant import threads
-from colorquant.arrays import Box, Bytes, PackedRGBA
+from colorquant.arrays import Box, Bytes, Doubles, PackedRGBA
+from colorquant.color.indices import renumbered
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo
@@ -18,27 +20,40 @@ from colorquant.remap.settings import MatchDepth
 
 # The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
 # and bands in smooth areas, or speckle in a shadow, so without this the search would spend its error there.
-_TOLERANCES = {0: 0.3, 1: 0.55, 2: 1.1, 4: 1.1, 10: 1.5}
+_TOLERANCES = {0: 0.3, 1: 0.55, 2: 0.9, 4: 1.05, 10: 1.35}
 _FAINT_TOLERANCE, _FAINT_ALPHA = 0.2, 72
 _TEXTURE_STEPS = 14  # of the kernel, to a level
 _TEXTURE_REACH = 5
 
 # Enough feedback keeps errors from adding up to blotches; more would turn them into grain.
-_FEEDBACK = {"left": 0.3, "above": 0.18, "diagonal": 0.09, "limit": 0.02}
+_FEEDBACK = {"left": 0.3, "above": 0.18, "diagonal": 0.1, "limit": 0.02}
+_TOP_FEEDBACK = {"left": 0.3, "above": 0.24, "diagonal": 0.1, "limit": 0.1}  # a full dither, where bits are free
+# What is not a photo has no noise of its own in its smooth areas. So it gets this share of the feedback, and this
+# power of the tolerances, which moves error from those areas to busy ones.
+_CLEAN_FEEDBACK, _CLEAN_POWER = 0.5, 1.55
 # In bits. A run also pays for its first pixel.
 _BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
 _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
 # The kernel's 16-bit costs overflow at a small λ, where it then settles for a poorer entry than the best.
 # So under this λ, bits get cheaper instead of errors dearer.
 _LEAST_KERNEL_LAMBDA = 0.006
-_FEW_COPIES_LAMBDA, _FEW_COPIES_DEPTH = 0.001, MatchDepth(4, 4)  # under this, a deeper search finds no more that pay
+_FEW_COPIES_LAMBDA, _FEW_COPIES_DEPTH = 0.002, MatchDepth(4, 4)  # under this, a deeper search finds no more that pay
 _BAND_PIXELS = 1 << 20
 
 
-def _weights_by_texture() -> Bytes:
-    tolerances = np.interp(np.arange(256) / _TEXTURE_STEPS, list(_TOLERANCES), list(_TOLERANCES.values()))
-    weights: Bytes = np.rint(255 * np.minimum(_FAINT_TOLERANCE / tolerances, 1)).astype(np.uint8)
+def _weights(tolerances: Doubles) -> Bytes:
+    weights: Bytes = np.rint(255 * _FAINT_TOLERANCE / tolerances).clip(1, 255).astype(np.uint8)
     return weights
+
+
+def _weights_by_texture() -> Bytes:
+    return _weights(np.interp(np.arange(256) / _TEXTURE_STEPS, list(_TOLERANCES), list(_TOLERANCES.values())))
+
+
+@cache
+def _reweighed(power: float) -> Bytes:
+    """For each weight, that of its tolerance to a `power`."""
+    return _weights((255 * _FAINT_TOLERANCE / np.arange(256).clip(1)) ** power)
 
 
 _BY_TEXTURE = _weights_by_texture()
@@ -72,16 +87,15 @@ def bit_worth(rd_lambda: float) -> float:
 class RateDistortionRemapper:
     """Remaps pictures to one palette for a coder that copies earlier runs, as deflate does."""
 
-    def __init__(
-        self, color_map: NearestColorMap, flats: PackedRGBA, match_depth: MatchDepth, feedback: float = 1
-    ) -> None:
+    def __init__(self, color_map: NearestColorMap, flats: PackedRGBA, match_depth: MatchDepth, photo: bool) -> None:
         self.color_map, self._match_depth = color_map, match_depth
         self._held = held_colors(flats, color_map)
-        self._feedback = {name: share * feedback for name, share in _FEEDBACK.items()}
+        self._feedback = {name: share * (1 if photo else _CLEAN_FEEDBACK) for name, share in _FEEDBACK.items()}
+        self._reweighed = _reweighed(1 if photo else _CLEAN_POWER)
 
     def importance(self, pixels: PackedRGBA, weights: Bytes) -> ImportanceMap:
         """With the nearest indices filled in, and the areas of a flat color held."""
-        weights = weights.copy()
+        weights = renumbered(weights, self._reweighed)
         threads.each(
             lambda rows: importance_kernel.hold(pixels[rows], self._held, 0, True, weights[rows]),
             threads.bands(pixels.shape, _BAND_PIXELS),
@@ -93,7 +107,9 @@ class RateDistortionRemapper:
         literal = (len(color_map.colors) - 1).bit_length() + _LITERAL_SURCHARGE
         kernel_lambda = max(rd_lambda, _LEAST_KERNEL_LAMBDA)
         bits = {**_BITS, "literal": literal, "run": _BITS["run"] + literal}
-        bits = {kind: count * (rd_lambda / kernel_lambda) ** 2 for kind, count in bits.items()}
+        worth = rd_lambda / kernel_lambda
+        bits = {kind: count * worth * worth for kind, count in bits.items()}
+        feedback = {name: top + (self._feedback[name] - top) * worth for name, top in _TOP_FEEDBACK.items()}
         match_depth = _FEW_COPIES_DEPTH if rd_lambda < _FEW_COPIES_LAMBDA else self._match_depth
         indices = np.empty_like(importance.indices)
 
@@ -104,7 +120,7 @@ class RateDistortionRemapper:
             chosen = np.empty_like(nearest)
             lz77_rdo.choose(
                 pixels, color_map.space.table, weights, nearest, color_map.tables, color_map.points,
-                bit_worth(kernel_lambda), bits, self._feedback, *match_depth, chosen,
+                bit_worth(kernel_lambda), bits, feedback, *match_depth, chosen,
             )  # fmt: skip
             indices[box] = chosen
 
