@@ -3,7 +3,7 @@
     python scripts/fit_palette_dial.py FOLDER... [--rounds 2]
 
 Each folder holds PNG files of one kind, such as screenshots, icons or photos, and all kinds count alike. The cost is
-in logarithms: the bytes at pngquant's score, plus the bytes, grain and fringe of the default. It needs pngquant.
+in logarithms: the bytes at pngquant's score, plus the bytes, loss, grain and fringe of the default. It needs pngquant.
 The bounds on local damage are not fitted, since they say how much grain is wanted; `benchmark look` shows that.
 """
 
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import colorquant
-from colorquant.compression import palettes
+from colorquant.compression import palette_encoder, palettes
 from colorquant.compression.trials import loss
 from colorquant.remap import rate_distortion
 
@@ -28,13 +28,14 @@ from harness import by_pngquant, rgba
 CONSTANTS: list[tuple[dict[Any, Any], Any]] = [
     *((rate_distortion._TOLERANCES, texture) for texture in rate_distortion._TOLERANCES),
     *((palettes._CLEAN_GAINS, axis) for axis in palettes._CLEAN_GAINS),
-    *((vars(palettes), name) for name in ("_GRAPHIC_FEEDBACK", "_ENTRY_BITS", "_BITS_A_PIXEL")),
+    *((vars(palettes), name) for name in ("_ENTRY_BITS", "_BITS_A_PIXEL")),
+    *((vars(palette_encoder), name) for name in ("_FULL_FACTOR", "_PHOTO_LAMBDA_A_POINT", "_GRAPHIC_LAMBDA_A_POINT")),
     *((rate_distortion._FEEDBACK, name) for name in ("above", "diagonal", "limit")),
     *((rate_distortion._BITS, kind) for kind in rate_distortion._BITS),
-    (vars(rate_distortion), "_LEAST_KERNEL_LAMBDA"),
+    *((vars(rate_distortion), name) for name in ("_CLEAN_FEEDBACK", "_CLEAN_POWER", "_LEAST_KERNEL_LAMBDA")),
 ]
 STEP, LEAST_GAIN = 1.25, 0.002
-GRAIN_WEIGHT, FRINGE_WEIGHT = 1.2, 0.2  # along the dial, a percent of grain saves about 1.2 percent of the bytes
+FLAW_WEIGHTS = (0.3, 0.7, 0.2)  # the percent of the bytes that a percent of loss, of grain and of fringe is worth
 BYTES_POWER = 0.5  # of the loss, to correct for a result that is not quite at its aim
 
 
@@ -51,11 +52,12 @@ def case_of(path: Path, scratch: Path) -> Case:
 
 def cost_of(case: Case) -> float:
     matched = colorquant.compress(case.file, (0, case.aim), jobs=1)
-    default = colorquant.compress(case.file, (0, 85), jobs=1).data
+    default = colorquant.compress(case.file, (0, 85), jobs=1)
     miss = loss(matched.score) / loss(case.aim) if matched.score < 100 else 1
-    shown = rgba(default)
-    factors = [len(matched.data), miss, len(default), grain(case.pixels, shown), fringe(case.pixels, shown)]
-    return float(np.log(factors) @ [1, BYTES_POWER, 1, GRAIN_WEIGHT, FRINGE_WEIGHT])
+    shown = rgba(default.data)
+    sizes = np.log(len(matched.data) * miss**BYTES_POWER * len(default.data))
+    flaws = np.log([1 + loss(default.score), grain(case.pixels, shown), fringe(case.pixels, shown)])
+    return float(sizes + flaws @ FLAW_WEIGHTS)
 
 
 def cost(kinds: list[list[Case]]) -> float:

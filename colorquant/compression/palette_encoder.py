@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from colorquant import pipeline
 from colorquant.arrays import Bytes, Flags, PackedRGBA, is_opaque
 from colorquant.cluster.fit import PaletteFit
 from colorquant.codecs.encoding import encode_smallest
@@ -22,6 +23,9 @@ from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import RateDistortionRemapper
 
+_DIAL = Dial(lowest=0.0005, typical=0.006, highest=1.0)
+# At this λ a photo has next to no copies left. A plain dither is then about as small, and takes a third of the time.
+_PHOTO_DIAL = _DIAL._replace(lowest=0.002)
 # By the aim: the most local damage in any cell, in levels, and the share of that which cells may use on average.
 # Past that share, ever more of them have to be mended. From 75 down the score decides nearly alone.
 _BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0, 100: 0.95}
@@ -32,7 +36,7 @@ _SLACK = 3.2
 _LAMBDA_A_LEVEL = 0.006
 _PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0013
 _LZW_FACTOR = 1.5  # it takes up less of a λ
-_FULL_FACTOR = 1.35  # a palette that has run out of room has errors of its own, among which more are hidden
+_FULL_FACTOR = 1.45  # a palette that has run out of room has errors of its own, among which more are hidden
 
 
 def _by_aim(table: Mapping[int, float], aim: float) -> float:
@@ -42,10 +46,9 @@ def _by_aim(table: Mapping[int, float], aim: float) -> float:
 class PaletteEncoder:
     """In no frame does the choice of indices add more local damage than the `aim` allows."""
 
-    dial = Dial(lowest=0.0005, typical=0.006, highest=1.0)
-
     def __init__(self, original: Original, palettes: Palettes, aim: float = 0) -> None:
         self._original, self._palettes = original, palettes
+        self.dial = _PHOTO_DIAL if palettes.photo else _DIAL
         slack = _SLACK if palettes.photo or original.format.lzw else 1
         self._bound, self._most_usage = slack * _by_aim(_BOUNDS, aim), slack * _by_aim(_USAGES, aim)
         self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic)
@@ -61,6 +64,8 @@ class PaletteEncoder:
 
     def at(self, setting: float) -> Candidate:
         fitted = self._palettes.at(setting, self._bound)
+        if self._palettes.photo and setting == self.dial.lowest:
+            return self._candidate(fitted.fit, pipeline.remap(self._original.source, fitted.fit, self._palettes.dither))
         check = DamageCheck(fitted.fit.colors, self._bound)
         code = self._by_lossy_lzw if self._original.format.lzw else self._by_copies
         candidate = code(fitted, setting, check)

@@ -16,11 +16,11 @@ from colorquant.remap import damage
 from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
 
 # One more color costs its entry, and lengthens the codes of the pixels that are not in a flat area.
-_ENTRY_BITS, _BITS_A_PIXEL = 16, 0.002
+_ENTRY_BITS, _BITS_A_PIXEL = 14, 0.002
 _POINTS = 4096
 # A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
 _CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
-_DITHER_STRENGTH, _OVERSHOOT = 0.8, 1.0  # more of either gains score that is paid for in grain
+_DITHER_STRENGTH, _OVERSHOOT = 0.76, 1.0  # more of either gains score that is paid for in grain
 # XYB with more weight on chroma than a photo needs: a graphic has no noise to hide a shift of color in.
 _CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}
 # Texture hides noise, but not a shift of color. That may exceed the bound by the first, up to the second, in levels.
@@ -58,9 +58,9 @@ class Palettes:
         self._space = MIXING if self.photo else _CLEAN_MIXING
         assert settings.dither
         refinement = settings.dither.refinement._replace(overshoot=_OVERSHOOT)
-        dither = settings.dither._replace(strength=_DITHER_STRENGTH, refinement=refinement)
+        self.dither = settings.dither._replace(strength=_DITHER_STRENGTH, refinement=refinement)
         fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else _CLEAN_MIXING)
-        self._settings = settings._replace(fit=fit, dither=dither)
+        self._settings = settings._replace(fit=fit, dither=self.dither)
 
         self._most = max_colors or MAX_COLORS
         distinct = len(histogram) + bool(histogram.transparent)

@@ -1,12 +1,13 @@
 """Meet a score with a dial whose error rises smoothly, as that of a palette image does."""
 
 from colorquant.compression import trials
-from colorquant.compression.encoder import Candidate, Encoder
+from colorquant.compression.encoder import Candidate, Dial, Encoder
 from colorquant.compression.goal import Quality
 from colorquant.compression.trials import Point, local_power, loss, next_setting
 from colorquant.presets import SearchBudget
 
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
+_FAR = 1.25  # a shorter step needs no second rehearsal
 _STRAIN_POWER = 2  # local damage beyond that of a dither grows about as this power of the setting
 _NEAR_STRAIN = 0.6  # from here, local damage leaves too little room for another trial to pay
 _USUAL_LOSS = 15  # under this, the tolerance shrinks with the loss, so that it stays the same share of the bytes
@@ -17,13 +18,16 @@ _MOST_OVERDUE = 2  # misses past the planned trials, before the lowest setting i
 def _foreseen_loss(sample_score: float) -> float:
     """A picture loses more than its sample, whose seams mask errors and which seldom has the worst spots."""
     lost = loss(sample_score)
-    return lost * min(max(0.945 + 0.011 * lost, 1.05), 1.25)
+    return lost * min(max(0.93 + 0.011 * lost, 1.05), 1.25)
 
 
-def _is_out_of_reach(tried: list[Point], goal: float, usual_power: float) -> bool:
-    """Whether the loss has leveled off above `goal`. What the dial adds to it then falls as its square."""
-    power = local_power(tried, usual_power)
-    return power < _LEVELED_OFF and tried[-1].measure * (1 - max(power, 0) / 2) > goal
+def _is_out_of_reach(tried: list[Point], aim: float, dial: Dial) -> bool:
+    """Whether the loss has leveled off short of `aim`. What the dial adds to it then falls as its square.
+
+    Above the typical setting, a level stretch is only a plateau.
+    """
+    last, power = tried[-1], local_power(tried, _usual_power(aim))
+    return last.setting <= dial.typical and power < _LEVELED_OFF and last.measure * (1 - max(power, 0) / 2) > loss(aim)
 
 
 def _usual_power(aim: float) -> float:
@@ -38,26 +42,27 @@ def _cap(setting: float, candidate: Candidate) -> float:
     return float(f"{setting / max(candidate.strain, 0.01) ** (1 / _STRAIN_POWER):.4g}")
 
 
-def _rehearse(sample: Encoder, aim: float, goal: float) -> tuple[float, float]:
-    """On a sample: the setting to start from, and the power of the loss there."""
+def _is_far(first: float, second: float) -> bool:
+    return max(first, second) > _FAR * min(first, second)
+
+
+def _rehearse(sample: Encoder, aim: float, goal: float) -> float:
+    """On a sample: the setting to start from."""
     dial = sample.dial
     setting = dial.within(sample.start(aim))
     tried: list[Point] = []
-    while len(tried) < 2 and (not tried or trials.are_apart(tried[-1].setting, setting)):
+    while len(tried) < 2 and setting > dial.lowest and (not tried or _is_far(tried[-1].setting, setting)):
         candidate = sample.at(setting)
         tried.append(Point(setting, _foreseen_loss(candidate.score)))
         setting = dial.within(min(next_setting(tried, goal, _usual_power(aim)), _cap(setting, candidate)))
-    power = local_power(tried, _usual_power(aim))
-    return dial.lowest if _is_out_of_reach(tried, loss(aim), power) else setting, power
+    return dial.lowest if tried and _is_out_of_reach(tried, aim, dial) else setting
 
 
 def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
     """The candidate at the highest setting that the aim and local damage allow, or else the one at the lowest."""
     aim, dial = quality.aim, encoder.dial
     margin = budget.tolerance * min(loss(aim) / _USUAL_LOSS, 1) / 2
-    setting, power = dial.within(encoder.start(aim)), _usual_power(aim)
-    if sample:
-        setting, power = _rehearse(sample, aim, loss(aim + margin))
+    setting = _rehearse(sample, aim, loss(aim + margin)) if sample else dial.within(encoder.start(aim))
     planned = budget.trials if sample else budget.trials + 1
     tried: list[Point] = []
     passed, passed_at, cap = None, 0.0, dial.highest
@@ -74,7 +79,7 @@ def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget
             return candidate
         # Each trial past the planned ones aims further above, so that the search soon ends.
         overdue = max(0, len(tried) - planned)
-        if not passed and (overdue > _MOST_OVERDUE or _is_out_of_reach(tried, loss(aim), power)):
+        if not passed and (overdue > _MOST_OVERDUE or _is_out_of_reach(tried, aim, dial)):
             setting = dial.lowest
         else:
-            setting = dial.within(next_setting(tried, loss(aim + margin * (1 + overdue)), power), cap)
+            setting = dial.within(next_setting(tried, loss(aim + margin * (1 + overdue)), _usual_power(aim)), cap)

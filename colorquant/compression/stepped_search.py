@@ -44,7 +44,9 @@ def _nearly_best(candidates: list[Candidate], quality: Quality, tolerance: float
     return next(near, best)
 
 
-def for_score(encoder: SteppedEncoder, sample: SteppedEncoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
+def for_score(
+    encoder: SteppedEncoder, sample: SteppedEncoder | None, quality: Quality, budget: SearchBudget
+) -> Candidate:
     """The candidate at the highest setting that reaches the aim, or else the best."""
     aim, dial, cap = quality.aim, encoder.dial, encoder.cap(quality.aim)
     if aim == 100:

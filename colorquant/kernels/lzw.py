@@ -170,7 +170,9 @@ def _extend(
     _aim(job, at, start, level.error, aim)
     usual = _miss(job, aim, job.wanted[at], level[1].error)
     level[1].gain -= weight * weight * (_miss(job, aim, shown, level[1].error) - usual)
-    return shown != job.transparent and level[1].gain >= level.gain - 3 * job.pixel_worth and _is_in_reach(job, at, shown)
+    return (
+        shown != job.transparent and level[1].gain >= level.gain - 3 * job.pixel_worth and _is_in_reach(job, at, shown)
+    )
 
 
 @cython.cfunc

@@ -20,4 +20,13 @@ class _Lossy(Protocol):
     @property
     def feedback(self) -> Floats: ...
 
-def encode(wanted: Bytes, before: Bytes, keep: int, bits: int, out: Bytes, lossy: _Lossy | None = None, colors: PackedRGBA | None = None, reach: int = 255) -> int: ...
+def encode(
+    wanted: Bytes,
+    before: Bytes,
+    keep: int,
+    bits: int,
+    out: Bytes,
+    lossy: _Lossy | None = None,
+    colors: PackedRGBA | None = None,
+    reach: int = 255,
+) -> int: ...

@@ -80,5 +80,7 @@ class LossyLzw:
         )
         out = lzw_buffer(patch)
         reach = int(_DOT_BOUNDS * self.check.bound)
-        size = lzw.encode(patch.indices, patch.canvas, patch.see_through, patch.bits, out, terms, color_map.colors, reach)
+        size = lzw.encode(
+            patch.indices, patch.canvas, patch.see_through, patch.bits, out, terms, color_map.colors, reach
+        )
         return out[:size].tobytes()

@@ -37,7 +37,6 @@ _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
 # The kernel's 16-bit costs overflow at a small λ, where it then settles for a poorer entry than the best.
 # So under this λ, bits get cheaper instead of errors dearer.
 _LEAST_KERNEL_LAMBDA = 0.006
-_FEW_COPIES_LAMBDA, _FEW_COPIES_DEPTH = 0.002, MatchDepth(4, 4)  # under this, a deeper search finds no more that pay
 _BAND_PIXELS = 1 << 20
 
 
@@ -110,7 +109,6 @@ class RateDistortionRemapper:
         worth = rd_lambda / kernel_lambda
         bits = {kind: count * worth * worth for kind, count in bits.items()}
         feedback = {name: top + (self._feedback[name] - top) * worth for name, top in _TOP_FEEDBACK.items()}
-        match_depth = _FEW_COPIES_DEPTH if rd_lambda < _FEW_COPIES_LAMBDA else self._match_depth
         indices = np.empty_like(importance.indices)
 
         def fill(box: Box) -> None:
@@ -120,7 +118,7 @@ class RateDistortionRemapper:
             chosen = np.empty_like(nearest)
             lz77_rdo.choose(
                 pixels, color_map.space.table, weights, nearest, color_map.tables, color_map.points,
-                bit_worth(kernel_lambda), bits, feedback, *match_depth, chosen,
+                bit_worth(kernel_lambda), bits, feedback, *self._match_depth, chosen,
             )  # fmt: skip
             indices[box] = chosen
 
