@@ -20,8 +20,8 @@ class MadeUp:
 
     dial = Dial(lowest=1, typical=30, highest=10_000)
 
-    def __init__(self, loss, cap=10_000, worst_frame=0):
-        self.loss, self._cap, self._worst_frame = loss, cap, worst_frame
+    def __init__(self, loss, cap=10_000, worst_frame=0, strain=lambda setting: 0):
+        self.loss, self._cap, self._worst_frame, self._strain = loss, cap, worst_frame, strain
         self.tried, self.coded = [], []
 
     def cap(self, aim):
@@ -37,10 +37,7 @@ class MadeUp:
 
         self.tried.append(setting)
         score = 100 - self.loss(setting)
-        return Candidate(score, score - self._worst_frame, None, encode)
-
-    def best_quality(self):
-        return self.at(self.dial.lowest)
+        return Candidate(score, score - self._worst_frame, None, encode, self._strain(setting))
 
 
 def size_at(setting):
@@ -83,6 +80,24 @@ def test_a_good_sample_leaves_one_trial_on_the_whole_picture(for_score):
     encoder = MadeUp(power_law(25, 0.6))
     result = for_score(encoder, MadeUp(power_law(25 / 1.1, 0.6)), Quality(0, 85), BUDGET)
     assert 85 <= result.score <= 86.1 and len(encoder.tried) == 1
+
+
+@given(st.floats(32, 150))
+def test_a_smooth_dial_stops_near_the_limit_on_local_damage(limit):
+    encoder = MadeUp(power_law(2, 0.6), strain=lambda setting: (setting / limit) ** 2)
+    assert 0.6 <= smooth_search.for_score(encoder, None, Quality(0, 70), BUDGET).strain <= 1.01
+    assert len(encoder.tried) <= 2
+
+
+def test_a_smooth_dial_turns_back_from_a_cliff_in_local_damage():
+    encoder = MadeUp(power_law(1, 0.6), strain=lambda setting: 0 if setting < 40 else 20)
+    assert smooth_search.for_score(encoder, None, Quality(0, 85), BUDGET).strain == 0
+
+
+def test_a_plateau_at_a_high_setting_is_not_taken_for_the_best_there_is():
+    encoder = MadeUp(lambda setting: 16 if setting > 40 else 14)
+    sample = MadeUp(power_law(5, 0.6))
+    assert smooth_search.for_score(encoder, sample, Quality(0, 85), BUDGET).size < size_at(2)
 
 
 def test_a_stepped_dial_stops_at_its_cap():

@@ -29,13 +29,13 @@ _PHOTO_DIAL = _DIAL._replace(lowest=0.002)
 # By the aim: the most local damage in any cell, in levels, and the share of that which cells may use on average.
 # Past that share, ever more of them have to be mended. From 75 down the score decides nearly alone.
 _BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0, 100: 0.95}
-_USAGES = {75: 0.5, 85: 0.04}
+_USAGES = {75: 0.5, 85: 0.05}
 # A factor on both: a photo's own noise hides more, and LZW has too few strings to choose from to save much within less.
 _SLACK = 3.2
 # To start from: the λ for each level of the bound, and for each point under 100, as is usual.
 _LAMBDA_A_LEVEL = 0.006
 _PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0013
-_LZW_FACTOR = 1.5  # it takes up less of a λ
+_LZW_FACTORS = 2, 1.5  # on the λ for a score and on that for a bound, since LZW takes up less of it
 _FULL_FACTOR = 1.45  # a palette that has run out of room has errors of its own, among which more are hidden
 
 
@@ -57,9 +57,9 @@ class PaletteEncoder:
     def start(self, aim: float) -> float:
         palettes = self._palettes
         usual = (100 - aim) * (_PHOTO_LAMBDA_A_POINT if palettes.photo else _GRAPHIC_LAMBDA_A_POINT)
-        if self._original.format.lzw:
-            usual *= _LZW_FACTOR
         allowed = self._bound * _LAMBDA_A_LEVEL
+        if self._original.format.lzw:
+            return min(usual * _LZW_FACTORS[0], allowed * _LZW_FACTORS[1])
         return min(usual, allowed * _FULL_FACTOR if allowed < usual and palettes.is_full_at(allowed) else allowed)
 
     def at(self, setting: float) -> Candidate:
@@ -69,7 +69,7 @@ class PaletteEncoder:
         check = DamageCheck(fitted.fit.colors, self._bound)
         code = self._by_lossy_lzw if self._original.format.lzw else self._by_copies
         candidate = code(fitted, setting, check)
-        return replace(candidate, strain=check.usage / self._most_usage)
+        return replace(candidate, strain=max(check.usage, fitted.usage) / self._most_usage)
 
     def _by_copies(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
         def choose(pixels: PackedRGBA, changed: Flags | None) -> Bytes:
@@ -116,9 +116,9 @@ class PaletteEncoder:
         from colorquant.codecs.gif.writer import GifWriter
         from colorquant.remap.lossy_lzw import LossyLzw
 
-        original, source, (fit, remapper) = self._original, self._original.source, fitted
+        original, source, (fit, remapper, _) = self._original, self._original.source, fitted
         maps = (self._importance(remapper, pixels) for pixels in source.frames())
-        coders = (LossyLzw(importance, remapper.color_map, rd_lambda, check) for importance in maps)
+        coders = (LossyLzw(importance, remapper, rd_lambda, check) for importance in maps)
         writer = GifWriter(fit.colors, source.timing)
         scores, repeats, used = [], [], np.zeros(256, bool)
         for number, coder, shown in writer.write((coder.importance.indices, coder) for coder in coders):

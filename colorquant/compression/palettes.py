@@ -1,19 +1,20 @@
 """The palette for each λ: as many colors as pay for themselves, and those that local damage calls for."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from colorquant import pipeline
+from colorquant.arrays import unpacked
 from colorquant.cluster import engine
 from colorquant.cluster.fit import PaletteFit
 from colorquant.cluster.histogram import Histogram
-from colorquant.color.nearest import NearestColorMap
-from colorquant.color.spaces import MIXING, OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, Space
+from colorquant.color.spaces import GRAPHIC, Space
 from colorquant.compression.original import Original
 from colorquant.options import MAX_COLORS
 from colorquant.remap import damage
-from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
+from colorquant.remap.rate_distortion import CLEAN_MIXING, RateDistortionRemapper, bit_worth
 
 # One more color costs its entry, and lengthens the codes of the pixels that are not in a flat area.
 _ENTRY_BITS, _BITS_A_PIXEL = 14, 0.002
@@ -21,27 +22,28 @@ _POINTS = 4096
 # A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
 _CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
 _DITHER_STRENGTH, _OVERSHOOT = 0.76, 1.0  # more of either gains score that is paid for in grain
-# XYB with more weight on chroma than a photo needs: a graphic has no noise to hide a shift of color in.
-_CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}
+_VIVID_SPREAD, _VIVID_SHARE = 192, 0.1  # levels between the channels of a color, and the share of such colors
 # Texture hides noise, but not a shift of color. That may exceed the bound by the first, up to the second, in levels.
 _SHIFT_MARGIN, _MOST_SHIFT = 5, 20
 _THING_PIXELS = 4
 
 
-def _clean_mixing() -> Space:
-    return Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * np.array([1, *_CLEAN_GAINS.values()])[:, None])
-
-
-_CLEAN_MIXING = _clean_mixing()
-
-
 class Fitted(NamedTuple):
     fit: PaletteFit
     remapper: RateDistortionRemapper
+    usage: float  # the RMS share of the bound on local damage that more entries could have saved
 
 
 def _is_clean(histogram: Histogram) -> bool:
     return len(histogram) < _CLEAN_COLORS and bool(histogram.weights.sum() > _CLEAN_WEIGHT * histogram.counts.sum())
+
+
+def _clean_space(histogram: Histogram) -> Space:
+    """XYB fits for the better score, but it spends too few entries on a ramp of saturated colors."""
+    red, green, blue, _ = unpacked(histogram.colors).T
+    spreads = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    weights = histogram.weights * ~histogram.flat
+    return GRAPHIC if weights[spreads > _VIVID_SPREAD].sum() > _VIVID_SHARE * weights.sum() else CLEAN_MIXING
 
 
 class Palettes:
@@ -55,11 +57,10 @@ class Palettes:
         self.photo = not self.graphic and not stats.tiny and not _is_clean(histogram)
         # Only a photo is mixed from its colors enough to gain from refitting them to a dither.
         self._stats = stats if self.photo else stats._replace(thumbnails=[])
-        self._space = MIXING if self.photo else _CLEAN_MIXING
         assert settings.dither
         refinement = settings.dither.refinement._replace(overshoot=_OVERSHOOT)
         self.dither = settings.dither._replace(strength=_DITHER_STRENGTH, refinement=refinement)
-        fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else _CLEAN_MIXING)
+        fit = settings.fit._replace(hue_weight=0, space=settings.fit.space if self.photo else _clean_space(histogram))
         self._settings = settings._replace(fit=fit, dither=self.dither)
 
         self._most = max_colors or MAX_COLORS
@@ -80,35 +81,33 @@ class Palettes:
         count = self._affordable(rd_lambda)
         if (count, bound) not in self._latest:
             fit = pipeline.choose_palette(self._stats, self._settings.with_colors(count))
-            fit = self._with_missing_colors(fit, bound)
-            color_map = (
-                fit.color_map if fit.color_map.space is self._space else NearestColorMap(fit.colors, self._space)
-            )
+            fit, usage = self._with_missing_colors(fit, bound)
             preset = self._settings.preset
             match_depth = preset.match_depth if self.photo else preset.graphic_match_depth
-            remapper = RateDistortionRemapper(color_map, fit.flats, match_depth, self.photo)
-            self._latest = {(count, bound): Fitted(fit, remapper)}
+            remapper = RateDistortionRemapper(fit.colors, fit.flats, match_depth, self.photo)
+            self._latest = {(count, bound): Fitted(fit, remapper, usage)}
         return self._latest[count, bound]
 
     def is_full_at(self, rd_lambda: float) -> bool:
         return self._affordable(rd_lambda) == self._most
 
-    def _with_missing_colors(self, fit: PaletteFit, bound: float) -> PaletteFit:
+    def _with_missing_colors(self, fit: PaletteFit, bound: float) -> tuple[PaletteFit, float]:
         """Clustering minimizes a sum, in which a small thing counts for little. So the worst served are added."""
         bins, colors = self._bins, list(fit.colors)
         if len(colors) >= self._most or fit.lossless:
-            return fit
+            return fit, 0
         most_shift = min(bound + _SHIFT_MARGIN, _MOST_SHIFT)
         # A color's squared error times this is 1 at its limit. One with few pixels fills only part of a cell.
         visible = (bins.weights / bins.counts / bound) ** 2 * np.minimum(bins.counts / damage.CELL_PIXELS, 1)
         severities = 255**2 * np.maximum(visible, np.minimum(bins.counts / _THING_PIXELS, 1) / most_shift**2)
         planes = damage.SPACE.planes(bins.colors)
-        harms = severities * np.square(planes - damage.SPACE.planes(fit.colors[fit.color_map(bins.colors)])).sum(axis=0)
-        while len(colors) < self._most and harms[worst := harms.argmax()] > 1:
-            colors.append(bins.colors[worst])
-            harms = np.minimum(harms, severities * np.square(planes - planes[:, worst, None]).sum(axis=0))
-        added = np.ones(len(colors) - len(fit.colors), bool)
-        return fit._replace(pinned=np.append(fit.pinned, added)).moved_to(np.array(colors)) if len(added) else fit
+        gaps = np.square(planes - damage.SPACE.planes(fit.colors[fit.color_map(bins.colors)])).sum(axis=0)
+        while len(colors) < self._most and (harms := severities * gaps).max() > 1:
+            colors.append(bins.colors[worst := harms.argmax()])
+            gaps = np.minimum(gaps, np.square(planes - planes[:, worst, None]).sum(axis=0))
+        if added := len(colors) - len(fit.colors):
+            fit = fit._replace(pinned=np.append(fit.pinned, np.ones(added, bool))).moved_to(np.array(colors))
+        return fit, 255 * math.sqrt((gaps * self._squared_weights).sum() / max(self._busy_pixels, 1)) / bound
 
     def _affordable(self, rd_lambda: float) -> int:
         if not len(self._points):

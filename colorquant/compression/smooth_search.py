@@ -10,6 +10,7 @@ _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere 
 _FAR = 1.25  # a shorter step needs no second rehearsal
 _STRAIN_POWER = 2  # local damage beyond that of a dither grows about as this power of the setting
 _NEAR_STRAIN = 0.6  # from here, local damage leaves too little room for another trial to pay
+_MOST_STRAIN = 4  # a later trial with more went over a cliff, as where two of a few colors merge
 _USUAL_LOSS = 15  # under this, the tolerance shrinks with the loss, so that it stays the same share of the bytes
 _EXTRA_TRIALS = 4  # while the file that passed is far too good
 _MOST_OVERDUE = 2  # misses past the planned trials, before the lowest setting is taken
@@ -59,24 +60,29 @@ def _rehearse(sample: Encoder, aim: float, goal: float) -> float:
 
 
 def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
-    """The candidate at the highest setting that the aim and local damage allow, or else the one at the lowest."""
+    """The candidate at the highest setting that the aim and local damage allow, or else the best."""
     aim, dial = quality.aim, encoder.dial
     margin = budget.tolerance * min(loss(aim) / _USUAL_LOSS, 1) / 2
     setting = _rehearse(sample, aim, loss(aim + margin)) if sample else dial.within(encoder.start(aim))
     planned = budget.trials if sample else budget.trials + 1
     tried: list[Point] = []
+    best: Candidate | None = None
     passed, passed_at, cap = None, 0.0, dial.highest
     while True:
         candidate = encoder.at(setting)
         tried.append(Point(setting, loss(quality.standing(candidate))))
+        if passed and candidate.strain > _MOST_STRAIN:
+            return passed
         if quality.reached_by(candidate) and setting > passed_at:
             passed, passed_at, cap = candidate, setting, min(_cap(setting, candidate), dial.highest)
         if passed:
             excess = quality.standing(passed) - aim
             if passed_at == cap or trials.is_settled(tried, passed_at, excess, margin, planned, _EXTRA_TRIALS):
                 return passed
-        elif setting == dial.lowest:
-            return candidate
+        else:
+            best = max(best or candidate, candidate, key=quality.standing)
+            if setting == dial.lowest:
+                return best
         # Each trial past the planned ones aims further above, so that the search soon ends.
         overdue = max(0, len(tried) - planned)
         if not passed and (overdue > _MOST_OVERDUE or _is_out_of_reach(tried, aim, dial)):

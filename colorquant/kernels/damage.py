@@ -1,7 +1,7 @@
 """Compare the errors of two choices of indices, over small square cells."""
 
 import cython
-from cython import Py_ssize_t, address, cast, uchar, uint
+from cython import Py_ssize_t, address, uchar, uint
 from cython.cimports.colorquant.kernels.checks import (
     checked_space,
     has_pixels,

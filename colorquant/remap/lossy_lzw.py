@@ -7,14 +7,13 @@ import numpy as np
 
 from colorquant.arrays import Bytes, Flags, Floats, PackedRGBA
 from colorquant.codecs.gif.writer import GifPatch, lzw_buffer
-from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import lzw
 from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
-from colorquant.remap.rate_distortion import bit_worth
+from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
 
 _FEEDBACK = np.array([0.4, 0.43, 0.43, 0.4], np.float32)
-_BITS_A_PIXEL = 2
+_BITS_A_PIXEL = 1.4
 _DOT_BOUNDS = 10  # one pixel hardly moves the damage of its cell, so its own error is held to so many times the bound
 
 
@@ -43,7 +42,7 @@ class LossyLzw:
     """A coder for one frame of a GIF, which takes longer strings from the dictionary where they look close enough."""
 
     importance: ImportanceMap
-    color_map: NearestColorMap
+    remapper: RateDistortionRemapper
     rd_lambda: float
     check: DamageCheck
 
@@ -62,12 +61,12 @@ class LossyLzw:
             patch.indices[...] = wanted.indices
 
     def _still(self, steady: Flags) -> Flags:
-        """Where most of a frame moves, a lone pixel is steady by chance. It cannot be seen to flicker, so it is free."""
+        """Where most of a frame moves, a lone pixel is steady by chance. No flicker shows there, so it is free."""
         moving = steady.size - np.count_nonzero(steady)
         return _spread(~_spread(~steady)) if 2 * moving > self.importance.pixels.size else steady
 
     def _encode(self, patch: GifPatch, wanted: ImportanceMap) -> bytes:
-        color_map = self.color_map
+        color_map = self.remapper.nearest
         terms = _LzwTerms(
             pixels=wanted.pixels,
             weights=wanted.weights,
@@ -76,7 +75,7 @@ class LossyLzw:
             points=color_map.points,
             transparent=color_map.transparent,
             pixel_worth=_BITS_A_PIXEL * (bit_worth(self.rd_lambda) * 255) ** 2,
-            feedback=_FEEDBACK,
+            feedback=_FEEDBACK * np.float32(self.remapper.feedback),
         )
         out = lzw_buffer(patch)
         reach = int(_DOT_BOUNDS * self.check.bound)

@@ -13,6 +13,7 @@ from colorquant import threads
 from colorquant.arrays import Box, Bytes, Doubles, PackedRGBA
 from colorquant.color.indices import renumbered
 from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import GRAPHIC, MIXING, OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, Space
 from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo
 from colorquant.remap.importance import ImportanceMap, column_spans, held_colors, widened
@@ -27,10 +28,10 @@ _TEXTURE_REACH = 5
 
 # Enough feedback keeps errors from adding up to blotches; more would turn them into grain.
 _FEEDBACK = {"left": 0.3, "above": 0.18, "diagonal": 0.1, "limit": 0.02}
-_TOP_FEEDBACK = {"left": 0.3, "above": 0.24, "diagonal": 0.1, "limit": 0.1}  # a full dither, where bits are free
 # What is not a photo has no noise of its own in its smooth areas. So it gets this share of the feedback, and this
 # power of the tolerances, which moves error from those areas to busy ones.
-_CLEAN_FEEDBACK, _CLEAN_POWER = 0.5, 1.55
+_CLEAN_FEEDBACK, _CLEAN_POWER = 0.6, 1.3
+_CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}  # on the axes of XYB. Nor is a shift of color hidden there
 # In bits. A run also pays for its first pixel.
 _BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
 _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
@@ -55,6 +56,11 @@ def _reweighed(power: float) -> Bytes:
     return _weights((255 * _FAINT_TOLERANCE / np.arange(256).clip(1)) ** power)
 
 
+def _clean_mixing() -> Space:
+    return Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * np.array([1, *_CLEAN_GAINS.values()])[:, None])
+
+
+CLEAN_MIXING = _clean_mixing()
 _BY_TEXTURE = _weights_by_texture()
 _BY_ALPHA = np.where(np.arange(256) < _FAINT_ALPHA, 255, 0).astype(np.uint8)
 
@@ -86,10 +92,13 @@ def bit_worth(rd_lambda: float) -> float:
 class RateDistortionRemapper:
     """Remaps pictures to one palette for a coder that copies earlier runs, as deflate does."""
 
-    def __init__(self, color_map: NearestColorMap, flats: PackedRGBA, match_depth: MatchDepth, photo: bool) -> None:
-        self.color_map, self._match_depth = color_map, match_depth
-        self._held = held_colors(flats, color_map)
-        self._feedback = {name: share * (1 if photo else _CLEAN_FEEDBACK) for name, share in _FEEDBACK.items()}
+    def __init__(self, colors: PackedRGBA, flats: PackedRGBA, match_depth: MatchDepth, photo: bool) -> None:
+        self.color_map = NearestColorMap(colors, MIXING if photo else CLEAN_MIXING)
+        self._match_depth = match_depth
+        # Among saturated colors, the nearest in XYB can be many levels off, which a clean ramp shows as bands.
+        self.nearest = self.color_map if photo else NearestColorMap(colors, GRAPHIC)
+        self._held = held_colors(flats, self.nearest)
+        self.feedback = 1 if photo else _CLEAN_FEEDBACK
         self._reweighed = _reweighed(1 if photo else _CLEAN_POWER)
 
     def importance(self, pixels: PackedRGBA, weights: Bytes) -> ImportanceMap:
@@ -99,7 +108,7 @@ class RateDistortionRemapper:
             lambda rows: importance_kernel.hold(pixels[rows], self._held, 0, True, weights[rows]),
             threads.bands(pixels.shape, _BAND_PIXELS),
         )
-        return ImportanceMap(pixels, weights, self.color_map(pixels))
+        return ImportanceMap(pixels, weights, self.nearest(pixels))
 
     def choose(self, importance: ImportanceMap, rd_lambda: float) -> Bytes:
         color_map = self.color_map
@@ -108,7 +117,7 @@ class RateDistortionRemapper:
         bits = {**_BITS, "literal": literal, "run": _BITS["run"] + literal}
         worth = rd_lambda / kernel_lambda
         bits = {kind: count * worth * worth for kind, count in bits.items()}
-        feedback = {name: top + (self._feedback[name] - top) * worth for name, top in _TOP_FEEDBACK.items()}
+        feedback = {name: share * self.feedback for name, share in _FEEDBACK.items()}
         indices = np.empty_like(importance.indices)
 
         def fill(box: Box) -> None:
