@@ -27,7 +27,7 @@ from harness import by_pngquant, rgba
 # Each as the table that holds it, and its key.
 CONSTANTS: list[tuple[dict[Any, Any], Any]] = [
     *((rate_distortion._TOLERANCES, texture) for texture in rate_distortion._TOLERANCES),
-    *((rate_distortion._CLEAN_GAINS, axis) for axis in rate_distortion._CLEAN_GAINS),
+    *((palettes._CLEAN_GAINS, axis) for axis in palettes._CLEAN_GAINS),
     *((vars(palettes), name) for name in ("_ENTRY_BITS", "_BITS_A_PIXEL")),
     *((vars(palette_encoder), name) for name in ("_FULL_FACTOR", "_PHOTO_LAMBDA_A_POINT", "_GRAPHIC_LAMBDA_A_POINT")),
     *((rate_distortion._FEEDBACK, name) for name in ("above", "diagonal", "limit")),
@@ -62,7 +62,7 @@ def cost_of(case: Case) -> float:
 
 def cost(kinds: list[list[Case]]) -> float:
     rate_distortion._BY_TEXTURE = rate_distortion._weights_by_texture()
-    rate_distortion.CLEAN_MIXING = palettes.CLEAN_MIXING = rate_distortion._clean_mixing()
+    palettes._CLEAN_MIXING = palettes._clean_mixing()
     return float(np.mean([np.mean([cost_of(case) for case in cases]) for cases in kinds]))
 
 

@@ -25,7 +25,7 @@ from colorquant.remap.rate_distortion import RateDistortionRemapper
 
 _DIAL = Dial(lowest=0.0005, typical=0.006, highest=1.0)
 # At this λ a photo has next to no copies left. A plain dither is then about as small, and takes a third of the time.
-_PHOTO_DIAL = _DIAL._replace(lowest=0.002)
+_PHOTO_DIAL = _DIAL._replace(lowest=0.0017)
 # By the aim: the most local damage in any cell, in levels, and the share of that which cells may use on average.
 # Past that share, ever more of them have to be mended. From 75 down the score decides nearly alone.
 _BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0, 100: 0.95}
@@ -36,7 +36,7 @@ _SLACK = 3.2
 _LAMBDA_A_LEVEL = 0.006
 _PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0013
 _LZW_FACTORS = 2, 1.5  # on the λ for a score and on that for a bound, since LZW takes up less of it
-_FULL_FACTOR = 1.45  # a palette that has run out of room has errors of its own, among which more are hidden
+_FULL_FACTOR = 1.5  # a palette that has run out of room has errors of its own, among which more are hidden
 
 
 def _by_aim(table: Mapping[int, float], aim: float) -> float:

@@ -10,22 +10,32 @@ from colorquant.arrays import unpacked
 from colorquant.cluster import engine
 from colorquant.cluster.fit import PaletteFit
 from colorquant.cluster.histogram import Histogram
-from colorquant.color.spaces import GRAPHIC, Space
+from colorquant.color.nearest import NearestColorMap
+from colorquant.color.spaces import GRAPHIC, MIXING, OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, Space
 from colorquant.compression.original import Original
 from colorquant.options import MAX_COLORS
 from colorquant.remap import damage
-from colorquant.remap.rate_distortion import CLEAN_MIXING, RateDistortionRemapper, bit_worth
+from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
 
 # One more color costs its entry, and lengthens the codes of the pixels that are not in a flat area.
-_ENTRY_BITS, _BITS_A_PIXEL = 14, 0.002
+_ENTRY_BITS, _BITS_A_PIXEL = 16, 0.002
 _POINTS = 4096
 # A drawn gradient has next to no texture, so its mean weight is high; and unlike a smooth photo it has few colors.
 _CLEAN_WEIGHT, _CLEAN_COLORS = 0.55, 8192
-_DITHER_STRENGTH, _OVERSHOOT = 0.76, 1.0  # more of either gains score that is paid for in grain
+_DITHER_STRENGTH, _OVERSHOOT = 0.72, 1.0  # more of either gains score that is paid for in grain
+# On the axes of XYB, and more than for a photo: a graphic has no noise to hide a shift of color in.
+_CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}
 _VIVID_SPREAD, _VIVID_SHARE = 192, 0.1  # levels between the channels of a color, and the share of such colors
 # Texture hides noise, but not a shift of color. That may exceed the bound by the first, up to the second, in levels.
 _SHIFT_MARGIN, _MOST_SHIFT = 5, 20
 _THING_PIXELS = 4
+
+
+def _clean_mixing() -> Space:
+    return Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * np.array([1, *_CLEAN_GAINS.values()])[:, None])
+
+
+_CLEAN_MIXING = _clean_mixing()
 
 
 class Fitted(NamedTuple):
@@ -39,11 +49,11 @@ def _is_clean(histogram: Histogram) -> bool:
 
 
 def _clean_space(histogram: Histogram) -> Space:
-    """XYB fits for the better score, but it spends too few entries on a ramp of saturated colors."""
+    """XYB gives the better score, but it lets a ramp of saturated colors break into bands."""
     red, green, blue, _ = unpacked(histogram.colors).T
     spreads = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
     weights = histogram.weights * ~histogram.flat
-    return GRAPHIC if weights[spreads > _VIVID_SPREAD].sum() > _VIVID_SHARE * weights.sum() else CLEAN_MIXING
+    return GRAPHIC if weights[spreads > _VIVID_SPREAD].sum() > _VIVID_SHARE * weights.sum() else _CLEAN_MIXING
 
 
 class Palettes:
@@ -84,7 +94,8 @@ class Palettes:
             fit, usage = self._with_missing_colors(fit, bound)
             preset = self._settings.preset
             match_depth = preset.match_depth if self.photo else preset.graphic_match_depth
-            remapper = RateDistortionRemapper(fit.colors, fit.flats, match_depth, self.photo)
+            color_map = NearestColorMap(fit.colors, MIXING) if self.photo else fit.color_map
+            remapper = RateDistortionRemapper(color_map, fit.flats, match_depth, self.photo)
             self._latest = {(count, bound): Fitted(fit, remapper, usage)}
         return self._latest[count, bound]
 

@@ -13,7 +13,7 @@ from colorquant import threads
 from colorquant.arrays import Box, Bytes, Doubles, PackedRGBA
 from colorquant.color.indices import renumbered
 from colorquant.color.nearest import NearestColorMap
-from colorquant.color.spaces import GRAPHIC, MIXING, OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, Space
+from colorquant.color.spaces import GRAPHIC
 from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo
 from colorquant.remap.importance import ImportanceMap, column_spans, held_colors, widened
@@ -21,17 +21,16 @@ from colorquant.remap.settings import MatchDepth
 
 # The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
 # and bands in smooth areas, or speckle in a shadow, so without this the search would spend its error there.
-_TOLERANCES = {0: 0.3, 1: 0.55, 2: 0.9, 4: 1.05, 10: 1.35}
+_TOLERANCES = {0: 0.29, 1: 0.54, 2: 0.88, 4: 1.05, 10: 1.35}
 _FAINT_TOLERANCE, _FAINT_ALPHA = 0.2, 72
 _TEXTURE_STEPS = 14  # of the kernel, to a level
 _TEXTURE_REACH = 5
 
 # Enough feedback keeps errors from adding up to blotches; more would turn them into grain.
-_FEEDBACK = {"left": 0.3, "above": 0.18, "diagonal": 0.1, "limit": 0.02}
+_FEEDBACK = {"left": 0.3, "above": 0.12, "diagonal": 0.12, "limit": 0.015}
 # What is not a photo has no noise of its own in its smooth areas. So it gets this share of the feedback, and this
 # power of the tolerances, which moves error from those areas to busy ones.
-_CLEAN_FEEDBACK, _CLEAN_POWER = 0.6, 1.3
-_CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}  # on the axes of XYB. Nor is a shift of color hidden there
+_CLEAN_FEEDBACK, _CLEAN_POWER = 0.55, 1.35
 # In bits. A run also pays for its first pixel.
 _BITS = {"run": 7.0, "above": 14.0, "copy": 19.0}
 _LITERAL_SURCHARGE = 1.5  # a new pixel also lengthens the codes of the copies
@@ -56,11 +55,6 @@ def _reweighed(power: float) -> Bytes:
     return _weights((255 * _FAINT_TOLERANCE / np.arange(256).clip(1)) ** power)
 
 
-def _clean_mixing() -> Space:
-    return Space(OPSIN_CONES, OPSIN_BIAS, OPSIN_AXES * np.array([1, *_CLEAN_GAINS.values()])[:, None])
-
-
-CLEAN_MIXING = _clean_mixing()
 _BY_TEXTURE = _weights_by_texture()
 _BY_ALPHA = np.where(np.arange(256) < _FAINT_ALPHA, 255, 0).astype(np.uint8)
 
@@ -92,11 +86,11 @@ def bit_worth(rd_lambda: float) -> float:
 class RateDistortionRemapper:
     """Remaps pictures to one palette for a coder that copies earlier runs, as deflate does."""
 
-    def __init__(self, colors: PackedRGBA, flats: PackedRGBA, match_depth: MatchDepth, photo: bool) -> None:
-        self.color_map = NearestColorMap(colors, MIXING if photo else CLEAN_MIXING)
+    def __init__(self, color_map: NearestColorMap, flats: PackedRGBA, match_depth: MatchDepth, photo: bool) -> None:
+        self.color_map = color_map
         self._match_depth = match_depth
         # Among saturated colors, the nearest in XYB can be many levels off, which a clean ramp shows as bands.
-        self.nearest = self.color_map if photo else NearestColorMap(colors, GRAPHIC)
+        self.nearest = self.color_map if photo else NearestColorMap(color_map.colors, GRAPHIC)
         self._held = held_colors(flats, self.nearest)
         self.feedback = 1 if photo else _CLEAN_FEEDBACK
         self._reweighed = _reweighed(1 if photo else _CLEAN_POWER)

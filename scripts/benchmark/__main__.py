@@ -22,6 +22,7 @@ SUITES = {
     "reduce": quality.reduce,
     "dither": quality.dither,
     "compress": quality.compress,
+    "aims": quality.aims,
     "curve": quality.curve,
     "look": look.look,
     "hue": look.hue,

@@ -69,10 +69,14 @@ def dither(setup: Setup) -> None:
 
 
 def compress(setup: Setup) -> None:
-    """Ask for the score that default pngquant reached on each image."""
+    """Ask for the score that default pngquant reached on each image. oxipng packs its files without loss."""
+    import oxipng
+
     images = setup.plain_pngs()
-    theirs = np.array(on_all_cores(lambda image: _measures(setup, image, by_pngquant(image, 256, True)), images))
-    header("Effort", "Bytes", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm")
+    files = on_all_cores(lambda image: by_pngquant(image, 256, True), images)
+    theirs = np.array(on_all_cores(lambda job: _measures(setup, *job), zip(images, files, strict=True)))
+    packed = np.array([len(oxipng.optimize_from_memory(file, level=2)) for file in files])
+    header("Effort", "Bytes", "After oxipng -o2", "Score, ours / pngquant", "Under it", "Butteraugli", "its 3-norm")
     for effort in setup.efforts:
 
         def measure(job: tuple[Path, float], effort: str = effort) -> list[float]:
@@ -80,12 +84,24 @@ def compress(setup: Setup) -> None:
             return _measures(setup, image, colorquant.compress(image, (0, max(aim, 0)), effort=effort, jobs=1).data)
 
         ours = np.array(on_all_cores(measure, zip(images, theirs[:, 0], strict=True)))
-        ratios = ours[:, 1] / theirs[:, 1]
-        for image, ratio, a, b in zip(images, ratios, ours, theirs, strict=True) if setup.each else ():
-            row(image.stem, ratio, _pair(a, b, 0))
+        ratios = ours[:, 1:2] / np.column_stack([theirs[:, 1], packed])
+        for image, pair, a, b in zip(images, ratios, ours, theirs, strict=True) if setup.each else ():
+            row(image.stem, *pair, _pair(a, b, 0))
         under = int((ours[:, 0] < theirs[:, 0]).sum())
         opinions = [_pair(ours, theirs, 3, 2), _pair(ours, theirs, 4, 2)]
-        row(effort, f"{geometric_mean(ratios):.3f}", _pair(ours, theirs, 0), under, *opinions)
+        row(effort, *(f"{geometric_mean(column):.3f}" for column in ratios.T), _pair(ours, theirs, 0), under, *opinions)
+
+
+def aims(setup: Setup) -> None:
+    """How near each aim is met, and on how many images it gives a larger file than the aim above it."""
+    images, above = setup.plain_pngs(), None
+    header("Aim", "Median score", "Within 5 points", "Mean kB", "Larger than at the aim above")
+    for aim in (95, 90, 85, 80, 75, 70, 60, 50, 40):
+        results = on_all_cores(lambda image, aim=aim: colorquant.compress(image, (0, aim), jobs=1), images)
+        scores, sizes = np.transpose([(result.score, len(result.data)) for result in results])
+        larger = 0 if above is None else int((sizes > above).sum())
+        row(aim, np.median(scores), f"{(abs(scores - aim) <= 5).mean():.0%}", sizes.mean() / 1000, larger)
+        above = sizes
 
 
 def curve(setup: Setup) -> None:
