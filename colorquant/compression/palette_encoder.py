@@ -23,12 +23,12 @@ from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import RateDistortionRemapper
 
+# At the lowest λ next to no copies pay, and a plain dither takes its place. That is about as small, and quicker.
 _DIAL = Dial(lowest=0.0005, typical=0.006, highest=1.0)
-# At this λ a photo has next to no copies left. A plain dither is then about as small, and takes a third of the time.
 _PHOTO_DIAL = _DIAL._replace(lowest=0.0017)
 # By the aim: the most local damage in any cell, in levels, and the share of that which cells may use on average.
 # Past that share, ever more of them have to be mended. From 75 down the score decides nearly alone.
-_BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0, 100: 0.95}
+_BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0}
 _USAGES = {75: 0.5, 85: 0.05}
 # A factor on both: a photo's own noise hides more, and LZW has too few strings to choose from to save much within less.
 _SLACK = 3.2
@@ -64,7 +64,7 @@ class PaletteEncoder:
 
     def at(self, setting: float) -> Candidate:
         fitted = self._palettes.at(setting, self._bound)
-        if self._palettes.photo and setting == self.dial.lowest:
+        if setting == self.dial.lowest and not fitted.fit.tiny:
             return self._candidate(fitted.fit, pipeline.remap(self._original.source, fitted.fit, self._palettes.dither))
         check = DamageCheck(fitted.fit.colors, self._bound)
         code = self._by_lossy_lzw if self._original.format.lzw else self._by_copies
