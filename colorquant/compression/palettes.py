@@ -28,7 +28,7 @@ _CLEAN_GAINS = {"red-green": 12, "blue-yellow": 1.5}
 _VIVID_SPREAD, _VIVID_SHARE = 192, 0.1  # levels between the channels of a color, and the share of such colors
 # Texture hides noise, but not a shift of color. That may exceed the bound by the first, up to the second, in levels.
 _SHIFT_MARGIN, _MOST_SHIFT = 5, 20
-_THING_PIXELS = 4
+_THING_PIXELS = 4  # fewer pixels of a color may shift further
 
 
 def _clean_mixing() -> Space:

@@ -31,9 +31,9 @@ def added_errors(
     space: cython.const[cython.float][::1],
     weights: cython.const[uchar][:, ::1],
     points: cython.const[cython.float][:, ::1],
+    allowance: cython.float,
     chosen: cython.const[uchar][:, ::1],
     nearest: cython.const[uchar][:, ::1],
-    allowance: cython.float,
     out: cython.float[:, ::1],
 ):
     """Write, for each 4×4 cell, the sum of (weight × error)² with `chosen`, less `allowance` times that with `nearest`.

@@ -5,8 +5,8 @@ def added_errors(
     space: Floats,
     weights: Bytes,
     points: Floats,
+    allowance: float,
     chosen: Bytes,
     nearest: Bytes,
-    allowance: float,
     out: Floats,
 ) -> None: ...
