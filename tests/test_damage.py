@@ -60,7 +60,11 @@ def test_the_kernel_refuses_what_would_take_it_out_of_bounds(wrong):
         arrays[wrong] = arrays[wrong][:, 1:].copy()
     with pytest.raises(ValueError):
         damage_kernel.added_errors(
-            grays(np.zeros((6, 9))), damage.SPACE.table, points=np.zeros((2, 4), np.float32), allowance=1, **arrays
+            grays(np.zeros((6, 9))),
+            space=damage.SPACE.table,
+            points=np.zeros((2, 4), np.float32),
+            allowance=1,
+            **arrays,
         )
 
 
@@ -86,7 +90,8 @@ def test_the_dial_reaches_low_aims_on_a_graphic_and_the_file_only_shrinks():
     results = [colorquant.compress(screenshot(), (0, aim)) for aim in aims]
     sizes = [len(result.data) for result in results]
     assert sizes == sorted(sizes, reverse=True)
-    assert all(aim <= result.score <= aim + 5 for aim, result in zip(aims, results, strict=True) if aim <= 75)
+    excesses = [result.score - aim for aim, result in zip(aims, results, strict=True) if aim <= 75]
+    assert min(excesses) >= 0 and np.median(excesses) < 3 and max(excesses) < 6
 
 
 def test_the_top_of_the_dial_is_about_as_good_as_a_dither_and_no_larger():

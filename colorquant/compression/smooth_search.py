@@ -12,6 +12,7 @@ _STRAIN_POWER = 2  # local damage beyond that of a dither grows about as this po
 _NEAR_STRAIN = 0.6  # from here, local damage leaves too little room for another trial to pay
 _MOST_STRAIN = 4  # a later trial with more went over a cliff, as where two of a few colors merge
 _USUAL_LOSS = 15  # under this, the tolerance shrinks with the loss, so that it stays the same share of the bytes
+_MOST_TOLERANCE = 2  # whatever the effort: a point costs a photo some 5% of its bytes
 _EXTRA_TRIALS = 4  # while the file that passed is far too good
 _MOST_OVERDUE = 2  # misses past the planned trials, before the lowest setting is taken
 
@@ -62,7 +63,7 @@ def _rehearse(sample: Encoder, aim: float, goal: float) -> float:
 def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:
     """The candidate at the highest setting that the aim and local damage allow, or else the best."""
     aim, dial = quality.aim, encoder.dial
-    margin = budget.tolerance * min(loss(aim) / _USUAL_LOSS, 1) / 2
+    margin = min(budget.tolerance, _MOST_TOLERANCE) * min(loss(aim) / _USUAL_LOSS, 1) / 2
     setting = _rehearse(sample, aim, loss(aim + margin)) if sample else dial.within(encoder.start(aim))
     planned = budget.trials if sample else budget.trials + 1
     tried: list[Point] = []

@@ -28,8 +28,8 @@ def _squared_gap(planes: cython.p_float, point: cython.p_const_float) -> cython.
 
 def added_errors(
     pixels: cython.const[uint][:, ::1],
-    space: cython.const[cython.float][::1],
     weights: cython.const[uchar][:, ::1],
+    space: cython.const[cython.float][::1],
     points: cython.const[cython.float][:, ::1],
     allowance: cython.float,
     chosen: cython.const[uchar][:, ::1],

@@ -2,8 +2,8 @@ from colorquant.arrays import Bytes, Floats, PackedRGBA
 
 def added_errors(
     pixels: PackedRGBA,
-    space: Floats,
     weights: Bytes,
+    space: Floats,
     points: Floats,
     allowance: float,
     chosen: Bytes,

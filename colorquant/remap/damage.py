@@ -36,7 +36,7 @@ def added_damage(importance: ImportanceMap, indices: Bytes, points: Floats) -> F
         rows = slice(cell_rows.start * _SIDE, cell_rows.stop * _SIDE)
         band = importance[rows]
         damage_kernel.added_errors(
-            band.pixels, SPACE.table, band.weights, points, _DITHER_POWER, indices[rows], band.indices, sums[cell_rows]
+            band.pixels, band.weights, SPACE.table, points, _DITHER_POWER, indices[rows], band.indices, sums[cell_rows]
         )
 
     threads.each(fill, threads.bands(sums.shape, _BAND_CELLS))
