@@ -1,128 +1,135 @@
-"""Damaged files are errors, odd ones are read, and neither ends the process."""
-
-import contextlib
-import io
-import random
-import sys
-from pathlib import Path
+"""Local damage in palette images, and the range of their dial."""
 
 import numpy as np
 import pytest
-from PIL import Image
-from samples import as_read, encoded, gap, noise, photo
-from test_copying import HIDING_PLACES, copy
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFilter
+from samples import CHINA, animated, by_pillow, encoded, frames_by_pillow, gap, noise, photo
 
 import colorquant
-from colorquant import ColorquantError
-from colorquant.codecs.jpeg.mozjpeg import optimized
+from colorquant.arrays import packed
+from colorquant.color.nearest import NearestColorMap
+from colorquant.kernels import damage as damage_kernel
+from colorquant.remap import damage
+from colorquant.remap.importance import ImportanceMap
+from colorquant.remap.rate_distortion import visibility
 
-BASELINE, PROGRESSIVE = (encoded(photo(96, 64), "JPEG", quality=90, progressive=steps) for steps in (False, True))
-RESTARTS = encoded(photo(96, 64), "JPEG", quality=90, restart_marker_rows=1)
-END = b"\xff\xd9"
-
-
-def inserted(data, marker, stray):
-    at = data.rindex(marker)
-    return data[:at] + stray + data[at:]
+GRAY_SCALE = 0.8 / 256  # a gray level in the space of the damage
 
 
-DAMAGED = {
-    "cut": BASELINE[:-300],
-    "cut and ended": BASELINE[:-300] + END,
-    "progressive, cut and ended": PROGRESSIVE[:-100] + END,
-    "cut between scans": PROGRESSIVE[: PROGRESSIVE.rindex(b"\xff\xc4")],
-    "zeros for its tail": BASELINE[:-900] + bytes(900),
-    "zeros before its end": BASELINE[:-900] + bytes(900) + END,
-    "stray bytes, and cut later": inserted(RESTARTS, b"\xff\xd0", bytes(12))[:-300] + END,
-    "a lost interval": RESTARTS.replace(b"\xff\xd1", b"\xff\xd2"),
-    "a misread interval": inserted(RESTARTS, b"\xff\xd1", b"\x55" * 200),
-}
-ODD = {
-    "no end marker": (BASELINE, BASELINE[:-2]),
-    "stray bytes in the header": (BASELINE, inserted(BASELINE, b"\xff\xda", b"stray")),
-    "stray bytes before the end": (BASELINE, inserted(BASELINE, END, bytes(12))),
-    "stray bytes before a restart": (RESTARTS, inserted(RESTARTS, b"\xff\xd1", bytes(12))),
-    "padding and no end marker": (BASELINE, BASELINE[:-2] + bytes(500)),
-    "a boundary and no end marker": (BASELINE, BASELINE[:-2] + b"\r\n--boundary\r\n"),
-    "an unknown transform": (BASELINE, BASELINE[:2] + b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\5" + BASELINE[20:]),
-    "a phone's scan header": (BASELINE, BASELINE.replace(b"\x11\0\x3f\0", b"\x11\0\0\0")),
-    "an unknown JFIF": (BASELINE, BASELINE.replace(b"JFIF\0\1", b"JFIF\0\3")),
-}
+def grays(levels):
+    return packed(np.stack([levels] * 3 + [np.full_like(levels, 255)], axis=-1).astype(np.uint8))
 
 
-@pytest.mark.parametrize("damage", DAMAGED)
-@pytest.mark.parametrize("flags", [[], ["--quality", "100"]])
-def test_a_damaged_jpeg_is_an_error_and_is_left_alone(command, here, damage, flags):
-    Path("a.jpg").write_bytes(DAMAGED[damage])
-    status, _, errors = command("a.jpg", "--in-place", *flags)
-    assert status == 1 and "truncated" in errors and Path("a.jpg").read_bytes() == DAMAGED[damage]
+def screenshot():
+    """Text, a thin rule, a gradient, a shadow and a small photo."""
+    ground = Image.new("L", (400, 260), 246)
+    ImageDraw.Draw(ground).rectangle((250, 60, 370, 150), 150)
+    image = ground.filter(ImageFilter.GaussianBlur(6)).convert("RGB")
+    image.paste(Image.fromarray(np.linspace((40, 90, 200), (120, 170, 230), 400)[None].repeat(30, 0).astype(np.uint8)))
+    image.paste(Image.fromarray(photo(110, 80, CHINA)), (255, 62))
+    draw = ImageDraw.Draw(image)
+    for line in range(9):
+        draw.text((10, 44 + 22 * line), f"Line {line} of a quick brown dialog", "#24292f", font_size=13 + line % 3)
+    return np.array(image)
 
 
-@pytest.mark.parametrize("oddity", ODD)
-def test_an_odd_jpeg_reads_as_a_clean_one(oddity):
-    clean, odd = ODD[oddity]
-    assert odd != clean and np.array_equal(as_read(odd), as_read(clean))
-    assert not colorquant.compress(odd, 60).warnings
+@given(st.integers(0, 10_000), st.integers(1, 13), st.integers(1, 300))
+def test_added_damage_is_the_weighted_error_beyond_twice_the_nearest(seed, height, width):
+    random = np.random.default_rng(seed)
+    levels, entries = random.integers(0, 256, (height, width)), random.integers(0, 256, 7)
+    chosen, nearest = random.integers(0, 7, (2, height, width), np.uint8)
+    weights = random.choice(np.uint8([0, 40, 255]), (height, width))
+    errors = (weights * GRAY_SCALE) ** 2 * ((levels - entries[chosen]) ** 2 - 4 * (levels - entries[nearest]) ** 2)
+    padded = np.pad(errors, ((0, -height % 4), (0, -width % 4)))
+    expected = padded.reshape(len(padded) // 4, 4, -1, 4).mean(axis=(1, 3))
+    found = damage.added_damage(
+        ImportanceMap(grays(levels), weights, nearest), chosen, damage.SPACE.points(grays(entries))
+    )
+    assert found == pytest.approx(expected, rel=1e-3, abs=0.1)
 
 
-def test_much_unused_coded_data_is_read_and_spares_the_file(command, here):
-    Path("a.jpg").write_bytes(data := inserted(BASELINE, END, b"\x55" * 200))
-    assert np.array_equal(as_read(data), as_read(BASELINE))
-    assert "sign of damage" in command("a.jpg", "--in-place")[1] and Path("a.jpg").read_bytes() == data
+@pytest.mark.parametrize("wrong", ["weights", "chosen", "nearest", "out", "index"])
+def test_the_kernel_refuses_what_would_take_it_out_of_bounds(wrong):
+    arrays = {name: np.ones((6, 9), np.uint8) for name in ("weights", "chosen", "nearest")}
+    arrays["out"] = np.zeros((2, 3), np.float32)
+    if wrong == "index":
+        arrays["chosen"][-1, -1] = 2
+    else:
+        arrays[wrong] = arrays[wrong][:, 1:].copy()
+    with pytest.raises(ValueError):
+        damage_kernel.added_errors(
+            grays(np.zeros((6, 9))),
+            space=damage.SPACE.table,
+            points=np.zeros((2, 4), np.float32),
+            allowance=1,
+            **arrays,
+        )
 
 
-def test_without_simplejpeg_a_jpeg_is_read_and_a_cut_one_is_not(monkeypatch):
-    pixels = as_read(BASELINE)
-    monkeypatch.setitem(sys.modules, "simplejpeg", None)
-    assert gap(as_read(BASELINE), pixels).max() <= 1
-    with pytest.raises(ColorquantError, match="truncated"):
-        as_read(DAMAGED["cut and ended"])
+def test_only_the_cell_that_is_over_the_bound_is_named():
+    colors, pixels = grays(np.array([100, 102, 140])), grays(np.full((10, 10), 100))
+    importance = ImportanceMap(pixels, np.full((10, 10), 255, np.uint8), NearestColorMap(colors, damage.SPACE)(pixels))
+    indices = np.ones((10, 10), np.uint8)
+    assert damage.DamageCheck(colors, 3).excessive(importance, indices) is None
+    indices[9, 5] = 2
+    excessive = damage.DamageCheck(colors, 3).excessive(importance, indices)
+    assert excessive[8:, 4:8].all() and excessive.sum() == 8
 
 
-def test_a_jpeg_that_mozjpeg_exits_on_is_kept():
-    """Its table changes between scans, which decoders allow and mozjpeg cannot write."""
-    pytest.importorskip("mozjpeg_lossless_optimization")
-    data = inserted(PROGRESSIVE, b"\xff\xda", b"\xff\xdb\0\x43\0" + b"\7" * 64)
-    assert optimized(data) == data and len(optimized(BASELINE)) < len(BASELINE)
-    assert np.array_equal(Image.open(io.BytesIO(colorquant.compress(data, 100).data)), Image.open(io.BytesIO(data)))
+def test_a_thin_line_counts_as_smooth():
+    levels = noise(24, 24, 1)[..., 0]
+    levels[12], levels[:, 6] = 90, 90
+    weights, smooth = visibility(grays(levels)), visibility(grays(np.zeros((24, 24))))[0, 0]
+    assert (weights[12, 2:-2] == smooth).all() and (weights[:, 6] == smooth).all() and weights[3, 18] < smooth / 3
 
 
-def flipped(data, span, chance):
-    at = chance.randrange(span)
-    return data[:at] + bytes([data[at] ^ 1 << chance.randrange(8)]) + data[at + 1 :]
+def test_the_dial_reaches_low_aims_on_a_graphic_and_the_file_only_shrinks():
+    aims = [95, 90, 85, 80, 75, 70, 60, 50, 40]
+    results = [colorquant.compress(screenshot(), (0, aim)) for aim in aims]
+    sizes = [len(result.data) for result in results]
+    assert sizes == sorted(sizes, reverse=True)
+    excesses = [result.score - aim for aim, result in zip(aims, results, strict=True) if aim <= 75]
+    assert min(excesses) >= 0 and np.median(excesses) < 3 and max(excesses) < 6
 
 
-def test_a_flipped_bit_in_a_jpegs_headers_gives_a_result_or_our_error():
-    chance, outcomes = random.Random(0), set()
-    for source in [BASELINE, PROGRESSIVE, RESTARTS] * 60:
-        try:
-            result = colorquant.compress(flipped(source, source.index(b"\xff\xda") + 14, chance), 100, max_pixels=10**6)
-            outcomes.add(result.kept)
-        except ColorquantError:
-            outcomes.add(None)
-    assert outcomes >= {False, None}
+def test_the_top_of_the_dial_is_about_as_good_as_a_dither_and_no_larger():
+    pixels = screenshot()
+    top, dithered = colorquant.compress(pixels, (0, 99), colors=256), colorquant.quantize(pixels, 256, dither=True)
+    assert top.score > colorquant.score(pixels, dithered) - 1.2 and len(top.data) <= len(dithered.encode())
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("place", HIDING_PLACES)
-def test_a_flipped_bit_anywhere_in_the_tags_gives_a_copy_or_our_error(place):
-    chance, copies = random.Random(place), 0
-    for _ in range(25):
-        with contextlib.suppress(ColorquantError):
-            copies += bool(copy(flipped(HIDING_PLACES[place], min(len(HIDING_PLACES[place]), 2000), chance), "", 10**6))
-    assert copies or place in ("PNG", "after PNG", "PNG chunks", "damaged PNG chunk", "icon", "after ICO")
+@pytest.mark.parametrize("format", ["png", "gif"])
+@pytest.mark.parametrize("aim", [85, 50])
+def test_small_things_keep_their_colors(format, aim):
+    pixels = screenshot()
+    spots = {
+        (200, 250): (0, 200, 83),
+        (200, 280): (255, 214, 0),
+        (230, 310): (213, 0, 249),
+        (230, 340): (255, 171, 145),
+    }
+    for (top, left), color in spots.items():
+        pixels[top : top + 2, left : left + 3] = color
+    shown = by_pillow(colorquant.compress(encoded(pixels), (0, aim), format=format).data)[..., :3]
+    assert all(gap(shown, pixels)[top : top + 2, left : left + 3].max() <= 40 for top, left in spots)
 
 
-@pytest.mark.parametrize(
-    "data",
-    [
-        BASELINE.replace(b"\3\1\x22\0\2\x11\1", b"\3\1\x33\0\2\x22\1"),
-        encoded(noise(), "TIFF").replace(b"\3\1\3\0\1\0\0\0\1\0", b"\3\1\3\0\1\0\0\0\x52\xc3"),
-        encoded(noise(), "AVIF").replace(b"nclx\0\1\0\x0d", b"nclx\0\1\0\x09"),
-    ],
-    ids=["fractional sampling", "a TIFF's unknown coding", "an AVIF's logarithmic curve"],
-)
-def test_a_valid_file_that_cannot_be_decoded_is_copied_and_never_called_corrupt(data):
-    with pytest.raises(ColorquantError, match="not supported"):
-        as_read(data)
-    assert copy(data) == data
+@pytest.mark.parametrize("format", ["gif", "png", "webp"])
+def test_a_logo_gets_no_dots_in_the_few_frames_that_dim_it(format):
+    page = screenshot()
+    page[200:224, 300:324] = np.linspace((255, 225, 90), (250, 205, 40), 24)
+    page[200:212, 300:312] = np.linspace((70, 135, 190), (50, 100, 150), 12)
+    frames = [(np.roll(page, step, 0) * light).astype(np.uint8) for step, light in enumerate([1] * 9 + [0.77, 0.5])]
+    shown = frames_by_pillow(colorquant.compress(animated(frames, compress_level=0), (0, 85), format=format).data)
+    for step, (frame, result) in enumerate(zip(frames, shown, strict=True)):
+        assert gap(result[..., :3], frame)[200 + step : 224 + step, 300:324].max() <= 40
+
+
+def test_a_caption_does_not_flicker_over_a_pan():
+    frames = [photo(200, 100, CHINA)[:, 3 * step : 3 * step + 150].copy() for step in range(5)]
+    for frame in frames:
+        frame[70:90, 20:80] = photo(60, 20)
+    shown = np.array(frames_by_pillow(colorquant.compress(animated(frames), (0, 60), format="gif").data))
+    assert (shown[:, 70:90, 20:80] == shown[0, 70:90, 20:80]).all()

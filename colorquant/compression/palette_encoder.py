@@ -3,7 +3,8 @@
 λ decides both how many colors pay for themselves and which index each pixel gets.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,51 +19,67 @@ from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.original import Original
 from colorquant.compression.palettes import Fitted, Palettes
 from colorquant.remap.animation import steady_frames
+from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import RateDistortionRemapper
 
-# One score for a whole picture hides local damage, the more so the more of the picture is flat or the smaller it is.
-# So λ is capped: so much for each point under 100.
-_PHOTO_CAP, _GRAPHIC_CAP = 0.0007, 0.00028
-_UNSEEN = 0.002  # under one level of 8-bit sRGB
-# LZW has far fewer strings to choose from, so it takes up far less of a λ.
-_LZW_PHOTO_FACTOR, _LZW_GRAPHIC_FACTOR = 2, 2.5
-_PHOTO_START = 0.44  # of the cap
+# At the lowest λ next to no copies pay, and a plain dither takes its place. That is about as small, and quicker.
+_DIAL = Dial(lowest=0.0005, typical=0.006, highest=1.0)
+_PHOTO_DIAL = _DIAL._replace(lowest=0.0017)
+# By the aim: the most local damage in any cell, in levels, and the share of that which cells may use on average.
+# Past that share, ever more of them have to be mended. From 75 down the score decides nearly alone.
+_BOUNDS = {0: 40, 50: 14, 75: 5, 85: 1.0}
+_USAGES = {75: 0.5, 85: 0.05}
+# A factor on both: a photo's own noise hides more, and LZW has too few strings to choose from to save much within less.
+_SLACK = 3.2
+# To start from: the λ for each level of the bound, and for each point under 100, as is usual.
+_LAMBDA_A_LEVEL = 0.006
+_PHOTO_LAMBDA_A_POINT, _GRAPHIC_LAMBDA_A_POINT = 0.00037, 0.0013
+_LZW_FACTORS = 2, 1.5  # on the λ for a score and on that for a bound, since LZW takes up less of it
+_FULL_FACTOR = 1.5  # a palette that has run out of room has errors of its own, among which more are hidden
+
+
+def _by_aim(table: Mapping[int, float], aim: float) -> float:
+    return float(np.interp(aim, list(table), list(table.values())))
 
 
 class PaletteEncoder:
-    dial = Dial(lowest=0.0005, typical=0.006, highest=1.0)
+    """In no frame does the choice of indices add more local damage than the `aim` allows."""
 
-    def __init__(self, original: Original, palettes: Palettes) -> None:
+    def __init__(self, original: Original, palettes: Palettes, aim: float = 0) -> None:
         self._original, self._palettes = original, palettes
+        self.dial = _PHOTO_DIAL if palettes.photo else _DIAL
+        slack = _SLACK if palettes.photo or original.format.lzw else 1
+        self._bound, self._most_usage = slack * _by_aim(_BOUNDS, aim), slack * _by_aim(_USAGES, aim)
         self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic)
         self._still: tuple[RateDistortionRemapper, ImportanceMap] | None = None
 
-    def cap(self, aim: float) -> float:
-        slope, lzw_factor = (
-            (_PHOTO_CAP, _LZW_PHOTO_FACTOR) if self._palettes.photo else (_GRAPHIC_CAP, _LZW_GRAPHIC_FACTOR)
-        )
-        cap = _UNSEEN + (100 - aim) * slope
-        return cap * lzw_factor if self._original.format.lzw else cap
-
     def start(self, aim: float) -> float:
-        """Any other picture usually scores well above its aim at the cap, and so needs just one trial."""
-        return self.cap(aim) * (_PHOTO_START if self._palettes.photo else 1)
+        palettes = self._palettes
+        usual = (100 - aim) * (_PHOTO_LAMBDA_A_POINT if palettes.photo else _GRAPHIC_LAMBDA_A_POINT)
+        allowed = self._bound * _LAMBDA_A_LEVEL
+        if self._original.format.lzw:
+            return min(usual * _LZW_FACTORS[0], allowed * _LZW_FACTORS[1])
+        return min(usual, allowed * _FULL_FACTOR if allowed < usual and palettes.is_full_at(allowed) else allowed)
 
     def at(self, setting: float) -> Candidate:
-        source, (fit, remapper) = self._original.source, self._palettes.at(setting)
-        if self._original.format.lzw:
-            return self._by_lossy_lzw(Fitted(fit, remapper), setting)
+        fitted = self._palettes.at(setting, self._bound)
+        if setting == self.dial.lowest and not fitted.fit.tiny:
+            return self._candidate(fitted.fit, pipeline.remap(self._original.source, fitted.fit, self._palettes.dither))
+        check = DamageCheck(fitted.fit.colors, self._bound)
+        code = self._by_lossy_lzw if self._original.format.lzw else self._by_copies
+        candidate = code(fitted, setting, check)
+        return replace(candidate, strain=max(check.usage, fitted.usage) / self._most_usage)
 
+    def _by_copies(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
         def choose(pixels: PackedRGBA, changed: Flags | None) -> Bytes:
-            return remapper.choose(self._importance(remapper, pixels).only(changed), setting)
+            importance = self._importance(fitted.remapper, pixels).only(changed)
+            indices = fitted.remapper.choose(importance, rd_lambda)
+            if (excessive := check.excessive(importance, indices)) is not None:
+                np.copyto(indices, importance.indices, where=excessive)
+            return indices
 
-        return self._candidate(fit, steady_frames(source.frames(), choose))
-
-    def best_quality(self) -> Candidate:
-        fit = self._palettes.at(0).fit
-        dither = None if fit.tiny else self._palettes.dither
-        return self._candidate(fit, pipeline.remap(self._original.source, fit, dither))
+        return self._candidate(fitted.fit, steady_frames(self._original.source.frames(), choose))
 
     def _importance(self, remapper: RateDistortionRemapper, pixels: PackedRGBA) -> ImportanceMap:
         """A still's is kept for the next trial, which may have the same palette."""
@@ -94,14 +111,14 @@ class PaletteEncoder:
         encode = partial(encode_smallest, indexed, original.format, self._encode_settings)
         return Candidate(_mean(scores, original.repeats), min(scores), len(indexed.colors), encode)
 
-    def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float) -> Candidate:
+    def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
         """LZW chooses the indices as it codes them, so here the file comes first and the scores from it."""
         from colorquant.codecs.gif.writer import GifWriter
         from colorquant.remap.lossy_lzw import LossyLzw
 
-        original, source, (fit, remapper) = self._original, self._original.source, fitted
+        original, source, (fit, remapper, _) = self._original, self._original.source, fitted
         maps = (self._importance(remapper, pixels) for pixels in source.frames())
-        coders = (LossyLzw(importance, remapper.color_map, rd_lambda) for importance in maps)
+        coders = (LossyLzw(importance, remapper, rd_lambda, check) for importance in maps)
         writer = GifWriter(fit.colors, source.timing)
         scores, repeats, used = [], [], np.zeros(256, bool)
         for number, coder, shown in writer.write((coder.importance.indices, coder) for coder in coders):

@@ -8,8 +8,8 @@ from harness import COLORQUANT, Setup, header, race, rgba, row, run
 from PIL import Image, ImageDraw
 
 import colorquant
-from colorquant.codecs.decoding import read
 from colorquant.codecs.source import DecodeSettings
+from colorquant.inputs import read
 from colorquant.options import MAX_PIXELS
 
 FRAMES, SIZE = 40, (480, 320)

@@ -17,8 +17,8 @@ import numpy as np
 from PIL import Image
 
 from colorquant.arrays import unpacked
-from colorquant.codecs.decoding import read
 from colorquant.codecs.source import DecodeSettings
+from colorquant.inputs import read
 from colorquant.machine import usable_cores
 from colorquant.options import MAX_PIXELS
 
