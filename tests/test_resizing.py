@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from samples import animated, by_pillow, encoded, photo, put, soft_disc
 
 import colorquant
@@ -55,3 +55,12 @@ def test_an_exact_enlargement_shrinks_back_exactly(width):
     art = photo(20, 15) // 64 * 64
     result = colorquant.quantize(art.repeat(6, 0).repeat(6, 1), resize=width).to_array()
     assert np.array_equal(result, art.repeat(width // 20, 0).repeat(width // 20, 1))
+
+
+def test_a_smaller_picture_outgrows_its_source_only_as_far_as_the_aim_takes():
+    shot = Image.new("RGB", (400, 300), "white")
+    for row in range(15):
+        ImageDraw.Draw(shot).text((9, 20 * row), f"{row} a line of text " * 4, ("navy", "red")[row % 2], font_size=13)
+    source = encoded(shot.quantize(8), optimize=True)
+    from_file, from_pixels = (colorquant.compress(image, resize=300) for image in (source, by_pillow(source)))
+    assert 85 <= from_file.score < from_pixels.score and len(from_file.data) < 0.9 * len(from_pixels.data)

@@ -75,10 +75,10 @@ def test_an_aim_out_of_reach_gets_nearly_the_best(for_score):
     assert 79 <= for_score(encoder, None, Quality(0, 90), BUDGET).score <= 80
 
 
-@BOTH
-def test_a_good_sample_leaves_one_trial_on_the_whole_picture(for_score):
+@pytest.mark.parametrize(("search", "sample_loss"), [(smooth_search, 25 / 1.1), (stepped_search, 25)])
+def test_a_good_sample_leaves_one_trial_on_the_whole_picture(search, sample_loss):
     encoder = MadeUp(power_law(25, 0.6))
-    result = for_score(encoder, MadeUp(power_law(25 / 1.1, 0.6)), Quality(0, 85), BUDGET)
+    result = search.for_score(encoder, MadeUp(power_law(sample_loss, 0.6)), Quality(0, 85), BUDGET)
     assert 85 <= result.score <= 86.1 and len(encoder.tried) == 1
 
 

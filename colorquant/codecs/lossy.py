@@ -18,6 +18,7 @@ class LossyCoder(NamedTuple):
     highest: float
     power: float  # 100 − the score grows about as this power of the setting
     whole_settings: bool = False  # fractions make no difference
+    steady: bool = False  # the score follows the setting without plateaus or cliffs
     tighten: Callable[[bytes, EncodeSettings], bytes] | None = None  # a slow last pass that changes no pixel
     prepare: Callable[[PackedRGBA], PackedRGBA] | None = None  # what to do to a picture once, for all its trials
     draft: Encode | None = None  # a far quicker way, on which to find the setting

@@ -11,7 +11,7 @@ from colorquant.codecs.frames import CoderEffort
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.compression import content
 from colorquant.compression.decision import WOULD_LOSE, Decision
-from colorquant.compression.encoder import Candidate, Search
+from colorquant.compression.encoder import Candidate
 from colorquant.compression.exact import exact_candidate, has_own_form
 from colorquant.compression.goal import Goal, Quality, best_within
 from colorquant.compression.original import Original
@@ -30,7 +30,7 @@ _LEAST_SHARE, _LEAST_CLOSE_SHARE = 0.6, 0.8
 _TINY_PIXELS, _SAMPLE_PIXELS = 1 << 10, 1 << 14
 _CLEAR_LEAD = 2  # by which a result rules out an estimate
 _GROUND_PRICE = 2.5  # the bytes that keeping a flat ground exact may take, over those of a lossy file
-_NEAR_AIM = 0.5
+_NEAR_AIM = 0.4
 
 
 def best(
@@ -146,25 +146,28 @@ def _best_lossy(original: Original, file: bytes | None, goal: Goal) -> Candidate
         from colorquant.compression.lossy_encoder import LossySearch
 
         lossy = LossySearch(original)
-    searches: list[Search] = [one for one in (palette, lossy) if one]
+    searches = [one for one in (palette, lossy) if one]
 
     def within(room: int) -> Candidate:
         return best_within([search.for_size(room) for search in searches], room)
 
+    def meeting(aim: Quality) -> Candidate:
+        return _smaller_of(palette, lossy, source, aim) if palette and lossy else searches[0].for_score(aim)
+
     best = None
     if quality:
-        best = _smaller_of(palette, lossy, source, quality) if palette and lossy else searches[0].for_score(quality)
+        best = meeting(quality)
         # A conversion or a smaller picture does not outgrow its source for a score that was not asked for.
         room = source.info.file_size if source.info.lossy or source.info.resized else None
         if room and file is None and best.size > room and quality.standing(best) > quality.aim + _NEAR_AIM:
-            best = quality.best_of([best, within(room)])
+            best = quality.best_of([best, meeting(quality._replace(tight=True))])
     if best is None or not goal.fits(best.size):
         assert goal.max_size
         best = within(min(goal.max_size, len(file)) if file else goal.max_size)
     return best
 
 
-def _smaller_of(palette: Search, lossy: "LossySearch", source: Source, quality: Quality) -> Candidate:
+def _smaller_of(palette: PaletteSearch, lossy: "LossySearch", source: Source, quality: Quality) -> Candidate:
     """The smaller one that reaches the aim. A photo's palette image never is, so it is made only if need be."""
     if content.is_photo(source):
         coded = lossy.for_score(quality)

@@ -3,10 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol
-
-if TYPE_CHECKING:
-    from colorquant.compression.goal import Quality
+from typing import NamedTuple, Protocol
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +36,7 @@ class Dial(NamedTuple):
     typical: float  # where a search for a size starts
     highest: float
     power: float = 0.6  # 100 − the score grows as this power of the setting, until trials show this picture's
-    stepped: bool = False  # the error has plateaus and cliffs, so its slope says little
+    steady: bool = False  # the power holds so well that a trial near the goal needs no other to confirm it
 
     def within(self, setting: float, cap: float | None = None) -> float:
         return min(max(setting, self.lowest), self.highest if cap is None else cap)
@@ -60,16 +57,3 @@ class Encoder(Protocol):
 class SteppedEncoder(Encoder, Protocol):
     def cap(self, aim: float) -> float:
         """The highest setting to use for a score of `aim`. Past it, there is damage that the score does not see."""
-
-
-class Search(Protocol):
-    """The search among one kind of result, with however many encoders that takes."""
-
-    def for_score(self, quality: "Quality") -> Candidate:
-        """The smallest candidate that reaches the aim, or else the best."""
-
-    def for_size(self, max_size: int) -> Candidate:
-        """The best-scoring candidate within `max_size`, or else the smallest."""
-
-    def estimated_size(self, quality: "Quality") -> float | None:
-        """About what `for_score` would come to. None for a picture too small to be worth sampling."""

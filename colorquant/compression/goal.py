@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 from colorquant.compression.encoder import Candidate
 from colorquant.options import DEFAULT_QUALITY, Options
+from colorquant.presets import SearchBudget
 
 
 class Quality(NamedTuple):
     least: float  # for the worst frame
     aim: float  # for the mean
+    tight: bool = False  # meet it closely, at the cost of more trials and of a looser guard on local damage
+
+    def budget(self, usual: SearchBudget) -> SearchBudget:
+        return usual._replace(trials=usual.trials + 3, tolerance=min(usual.tolerance, 0.4)) if self.tight else usual
 
     def standing(self, candidate: Candidate) -> float:
         """One number for both: it reaches `aim` if the mean does, and the worst frame reaches `least`."""

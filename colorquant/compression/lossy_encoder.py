@@ -11,7 +11,7 @@ from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.lossy import LossyCoder
 from colorquant.codecs.metadata import Metadata
 from colorquant.codecs.source import DecodeSettings, as_stored
-from colorquant.compression import search
+from colorquant.compression import search, stepped_search
 from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.goal import Quality, best_within
 from colorquant.compression.mosaic import Mosaic, mosaic_of
@@ -40,7 +40,7 @@ class LossyEncoder:
         self._coder, self._pixels, self._settings, self._score = coder, pixels, settings, score
         self._tried: dict[float, Candidate] = {}
         self.hint: float | None = None  # a setting that suited a like encoder
-        self.dial = Dial(coder.lowest, coder.typical, coder.highest, coder.power, stepped=True)
+        self.dial = Dial(coder.lowest, coder.typical, coder.highest, coder.power, coder.steady)
 
     def cap(self, aim: float) -> float:
         return self.dial.within(_CAP * self._usual(aim))
@@ -60,9 +60,6 @@ class LossyEncoder:
             score = self._score(data)
             self._tried[setting] = Candidate(score, score, None, lambda: data)
         return self._tried[setting]
-
-    def best_quality(self) -> Candidate:
-        return self.at(self.dial.lowest)
 
 
 class LossySearch:
@@ -84,7 +81,9 @@ class LossySearch:
         results = []
         for number in self._most_promising_first(quality.aim):
             sample = self._samples[number] if self._samples else None
-            results.append(search.for_score(self._encoders[number], sample, quality, self._budget))
+            results.append(
+                stepped_search.for_score(self._encoders[number], sample, quality, quality.budget(self._budget))
+            )
             if quality.reached_by(results[-1]) and not self._budget.exhaustive:
                 break
         return self._tightened(quality.best_of(results))
@@ -104,7 +103,7 @@ class LossySearch:
         """By the drafts that `for_score` starts with anyway."""
         sample, pixels = self._samples[0], self._mosaic.pixels if self._mosaic else self._pixels
         return (
-            sample.at(search.rehearsed_setting(sample, quality.aim, self._budget)).size
+            sample.at(stepped_search.rehearsed_setting(sample, quality.aim, self._budget)).size
             * self._pixels.size
             / pixels.size
         )
@@ -115,7 +114,7 @@ class LossySearch:
         encoders, setting = self._encoders, self._encoders[0].start(aim)
         if self._samples:
             encoders = self._samples
-            setting = search.rehearsed_setting(encoders[0], aim, self._budget)
+            setting = stepped_search.rehearsed_setting(encoders[0], aim, self._budget)
         for encoder in encoders:
             encoder.hint = setting
         return sorted(range(len(encoders)), key=lambda number: search.cost(encoders[number].at(setting)))
@@ -145,7 +144,7 @@ class LossySearch:
             settings = settings._replace(metadata=Metadata())
 
         def foreseen(coder: LossyCoder, data: bytes) -> float:
-            return 100 - factor * coder.draft_factor * (100 - score(data)) / _MOSAIC_FACTOR
+            return 100 - factor * coder.draft_factor * (100 - score(data))
 
         drafts = (coder._replace(encode=coder.draft or coder.encode) for coder in self._coders)
         return [LossyEncoder(one, pixels, settings, partial(foreseen, one)) for one in drafts]

@@ -38,14 +38,6 @@ class Original:
     def _still_visibility(self) -> Bytes:
         return visibility(next(self.source.frames()))
 
-    def thinned(self) -> "Original":
-        """Some rows of a still, which have about its colors."""
-        pixels = next(self.source.frames())
-        return self._part(pixels[:: max(1, min(pixels.size >> 18, len(pixels) >> 4))].copy())
-
-    def _part(self, pixels: PackedRGBA) -> "Original":
-        return Original(Picture(pixels), self.format, self.settings.with_preset(PRESETS["fast"]))
-
     def sample(self, pixels: int, rows: int = 32, columns: int = 384) -> "Original | None":
         """Strips from all over a still, stacked, on which a setting can be tried cheaply. None if it is small."""
         height, width = self.source.shape
@@ -57,7 +49,7 @@ class Original:
         tops = (turns / count * (height - rows)).astype(int)
         lefts = (turns * _GOLDEN_STEP % 1 * (width - columns)).astype(int)
         strips = [whole[top : top + rows, left : left + columns] for top, left in zip(tops, lefts, strict=True)]
-        return self._part(np.concatenate(strips))
+        return Original(Picture(np.concatenate(strips)), self.format, self.settings.with_preset(PRESETS["fast"]))
 
 
 def _without_repeats(source: Source) -> tuple[Source, list[int]]:

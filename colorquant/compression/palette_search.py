@@ -9,9 +9,7 @@ from colorquant.compression.original import Original
 from colorquant.compression.palette_encoder import PaletteEncoder
 from colorquant.compression.palettes import Palettes
 
-# The seams between strips mask errors, so a sample scores about this much higher than its picture.
-_ESTIMATE_PIXELS, _SAMPLE_OPTIMISM = 40_000, 3
-_SAMPLE_BULK = 1.6  # and it has so many times the bytes for its pixels, since little repeats within it
+_LOOSE_AIM = 75  # whose bound on local damage lets the score decide
 
 
 class PaletteSearch:
@@ -23,22 +21,11 @@ class PaletteSearch:
         return Palettes(self._original, self._max_colors)
 
     def for_score(self, quality: Quality) -> Candidate:
-        budget = self._original.budget
+        budget, aim = quality.budget(self._original.budget), min(quality.aim, _LOOSE_AIM if quality.tight else 100)
         sample = None if self._palettes.graphic else self._original.sample(budget.sample_pixels)
-        rehearsal = PaletteEncoder(sample, self._palettes, quality.aim) if sample else None
-        encoder = PaletteEncoder(self._original, self._palettes, quality.aim)
+        rehearsal = PaletteEncoder(sample, self._palettes, aim) if sample else None
+        encoder = PaletteEncoder(self._original, self._palettes, aim)
         return smooth_search.for_score(encoder, rehearsal, quality, budget)
 
     def for_size(self, max_size: int) -> Candidate:
         return search.for_size(PaletteEncoder(self._original, self._palettes), max_size, self._original.budget)
-
-    def estimated_size(self, quality: Quality) -> float | None:
-        original = self._original
-        sample = original.sample(_ESTIMATE_PIXELS, rows=64, columns=128)
-        if sample is None:
-            return None
-        # The palette has to serve the whole picture, or the sample would come out far too well.
-        encoder = PaletteEncoder(sample, Palettes(original.thinned(), self._max_colors), quality.aim)
-        raised = quality._replace(aim=min(quality.aim + _SAMPLE_OPTIMISM, 100))
-        candidate = smooth_search.for_score(encoder, None, raised, sample.budget)
-        return (candidate.size - 3 * (candidate.colors or 0)) * original.area / sample.area / _SAMPLE_BULK

@@ -1,21 +1,18 @@
-"""Find, in a few trials, the setting of an encoder's dial that meets a score or a size."""
+"""Find, in a few trials, the setting of an encoder's dial that meets a size."""
 
 import math
 
 from colorquant.compression.encoder import Candidate, Encoder
-from colorquant.compression.stepped_search import for_score, rehearsed_setting
 from colorquant.compression.trials import Point, loss, next_setting
 from colorquant.presets import SearchBudget
-
-__all__ = ["cost", "for_score", "for_size", "rehearsed_setting"]
 
 _SIZE_POWER = 0.4  # the usual one, until two trials show this picture's
 _BYTES_POWER = 1.3  # bytes fall about as this power of the loss
 
 
-def cost(candidate: Candidate, most_score: float = 100) -> float:
+def cost(candidate: Candidate) -> float:
     """Compares candidates whose scores are near each other. The lower would be smaller at the same score."""
-    return round(math.log(candidate.size) + _BYTES_POWER * math.log(loss(min(candidate.score, most_score))), 6)
+    return round(math.log(candidate.size) + _BYTES_POWER * math.log(loss(candidate.score)), 6)
 
 
 def for_size(encoder: Encoder, max_size: int, budget: SearchBudget) -> Candidate:

@@ -7,12 +7,12 @@ from colorquant.compression.trials import Point, loss, next_setting
 from colorquant.presets import SearchBudget
 
 _SAMPLE_TRIALS, _NEAR = 6, 0.02  # on a sample, until the loss is within this share of its goal
-_MOSAIC_FACTOR = 1.11  # a picture's loss over its mosaic's, until a trial shows it
+_STEADY_NEAR = 0.15  # the same share, for a steady dial
 _EXTRA_TRIALS = 2  # while the file that passed is far too good
 _MOST_OVERDUE = 5  # misses past the planned trials, before the lowest setting is taken
 
 
-def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: float = _MOSAIC_FACTOR) -> float:
+def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: float = 1) -> float:
     """A setting that was tried and is near the goal, or on the good side of a cliff.
 
     `factor` is the picture's loss over the sample's.
@@ -23,6 +23,8 @@ def _solve(sample: Encoder, goal: float, setting: float, cap: float, factor: flo
         if abs(tried[-1].measure - goal) < _NEAR * goal:
             break
         setting = sample.dial.within(next_setting(tried, goal, sample.dial.power, stepped=True), cap)
+        if sample.dial.steady and abs(tried[-1].measure - goal) < _STEADY_NEAR * goal:
+            return setting
     return min(tried, key=lambda point: max(goal - point.measure, 4 * (point.measure - goal))).setting
 
 
@@ -48,7 +50,7 @@ def for_score(
     encoder: SteppedEncoder, sample: SteppedEncoder | None, quality: Quality, budget: SearchBudget
 ) -> Candidate:
     """The candidate at the highest setting that reaches the aim, or else the best."""
-    aim, dial, cap = quality.aim, encoder.dial, encoder.cap(quality.aim)
+    aim, dial, cap = quality.aim, encoder.dial, encoder.dial.highest if quality.tight else encoder.cap(quality.aim)
     if aim == 100:
         return encoder.at(dial.lowest)
     margin = _margin(aim, budget)

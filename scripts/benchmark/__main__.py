@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import animation
+import formats
 import jpeg
 import library
 import look
@@ -35,6 +36,14 @@ SUITES = {
     "wide": speed.wide,
     "kmeans": library.kmeans,
     "methods": library.methods,
+    "estimator": library.estimator,
+    "points": library.points,
+    "mapping": library.mapping,
+    "steady": palettes.steady,
+    "lossless": formats.lossless,
+    "webp": formats.webp,
+    "webp-speed": formats.webp_speed,
+    "avif": formats.avif,
     "palette": palettes.palette,
     "accent": palettes.accent,
     "background": palettes.background,

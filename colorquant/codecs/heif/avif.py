@@ -135,7 +135,7 @@ def checksum(data: bytes) -> int:
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
-    coder = LossyCoder(partial(_encode, 0), _WORST - 100, 26, _WORST, power=1, whole_settings=True)
+    coder = LossyCoder(partial(_encode, 0), _WORST - 100, 26, _WORST, power=1, whole_settings=True, steady=True)
     return [coder._replace(draft=partial(_encode, _DRAFT_SPEED), draft_factor=0.965)]
 
 
