@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING, Any, Literal, Unpack, get_args, overload
 
 import numpy as np
 
-from colorquant import extraction, pipeline, threads
+from colorquant import extraction, pipeline
 from colorquant.codecs.formats import FORMATS, Format
 from colorquant.codecs.source import Source, detached
 from colorquant.compression.compressor import compress_file, compress_source
@@ -14,8 +14,9 @@ from colorquant.compression.goal import goal_for
 from colorquant.compression.result import Compressed
 from colorquant.errors import naming
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized
-from colorquant.inputs import ImageLike, file_bytes, name_of, read, read_with_file
-from colorquant.keywords import (
+from colorquant.metrics.source import SourceReference
+from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options, parse_options, refuse_unknown
+from colorquant.options.keywords import (
     ColorArray,
     ColorCount,
     CompressKeywords,
@@ -26,12 +27,12 @@ from colorquant.keywords import (
     RunKeywords,
     spelled_out,
 )
-from colorquant.metrics.source import SourceReference
-from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options, parse_options, refuse_unknown
+from colorquant.options.values import checked, one_of, whole_number
 from colorquant.palette import ImagePalette
-from colorquant.paths import PathLike
 from colorquant.settings import Settings, read_options, settings_for
-from colorquant.values import checked, one_of, whole_number
+from colorquant.sources.inputs import ImageLike, file_bytes, name_of, read, read_with_file
+from colorquant.system import threads
+from colorquant.system.paths import PathLike
 
 if TYPE_CHECKING:
     from PIL.Image import Image

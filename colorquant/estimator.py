@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from colorquant import pipeline, threads
+from colorquant import pipeline
 from colorquant.arrays import OPAQUE, Array, Doubles, Floats, PackedRGBA, packed, unpacked
 from colorquant.codecs.rgba import OVERSHOOT
 from colorquant.codecs.source import Picture
@@ -17,9 +17,10 @@ from colorquant.color.spaces import RGB
 from colorquant.errors import ColorquantError
 from colorquant.kernels import lloyd
 from colorquant.options import MAX_COLORS, Effort, SpaceName, parse_options
+from colorquant.options.values import checked, whole_number
 from colorquant.palette import ImagePalette, from_packed
 from colorquant.settings import settings_for
-from colorquant.values import checked, whole_number
+from colorquant.system import threads
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, get_args, overload
 import deflate
 import numpy as np
 
-from colorquant import atomic, threads
 from colorquant.arrays import Array, Bytes, PackedRGBA, alphas, has_soft_alpha, without_hidden_color
 from colorquant.codecs import encoding
 from colorquant.codecs.formats import FORMATS, Format, check_output, output_named
@@ -17,15 +16,16 @@ from colorquant.codecs.source import Clip, Picture
 from colorquant.color.indices import count_indices, expanded
 from colorquant.errors import ColorquantError, naming
 from colorquant.options import MAX_COLORS, FormatName
+from colorquant.options.values import checked, one_of
 from colorquant.palette import ImagePalette, Palette, as_palette, to_packed
-from colorquant.paths import PathLike, path_text
-from colorquant.values import checked, one_of
+from colorquant.system import atomic, threads
+from colorquant.system.paths import PathLike, path_text
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from PIL.Image import Image
 
-    from colorquant.keywords import Colors
+    from colorquant.options.keywords import Colors
 
 
 class WriteSettings(NamedTuple):

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colorquant import nine_patch
 from colorquant.arrays import OPAQUE, Bytes, PackedRGBA, among, has_soft_alpha, threshold_alpha, without_hidden_color
 from colorquant.cluster.fit import PaletteFit, fit_palette, for_inks
 from colorquant.cluster.stats import ALONE, ImageStats, PlaceInSet, Weigher, analyze
@@ -18,8 +17,9 @@ from colorquant.image import IndexedAnimation, IndexedImage, Quantized, WriteSet
 from colorquant.palette import Palette, from_packed, to_packed
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.settings import DitherSettings
-from colorquant.resize import resized
 from colorquant.settings import Settings
+from colorquant.sources import nine_patch
+from colorquant.sources.resize import resized
 
 
 class Reduction(NamedTuple):

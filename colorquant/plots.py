@@ -24,11 +24,11 @@ from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.errors import ColorquantError, naming
 from colorquant.image import Quantized
-from colorquant.inputs import ImageLike, read
+from colorquant.options.values import Bounds
 from colorquant.palette import Palette, to_packed
-from colorquant.resize import fitted_shape, resized
-from colorquant.threads import bands
-from colorquant.values import Bounds
+from colorquant.sources.inputs import ImageLike, read
+from colorquant.sources.resize import fitted_shape, resized
+from colorquant.system.threads import bands
 
 if TYPE_CHECKING:
     from colorquant.cluster.elbow import Elbow

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageSequence
 
 from colorquant.arrays import unpacked
 from colorquant.codecs.source import DecodeSettings
-from colorquant.inputs import read
+from colorquant.sources.inputs import read
 
 ROOT = Path(__file__).parent.parent
 FLOWER, CHINA = ROOT / "images" / "flower.jpg", ROOT / "images" / "china.jpg"

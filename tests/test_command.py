@@ -9,8 +9,8 @@ import pytest
 from folders import many, posix
 from samples import COMMAND, by_pillow, distinct, encoded, noise, photo, put, tree
 
-from colorquant import machine
 from colorquant.cli import run
+from colorquant.system import machine
 
 
 @posix

@@ -7,10 +7,10 @@ import pytest
 from folders import posix, reports
 from samples import noise, photo, put, tree
 
-from colorquant import machine
 from colorquant.batch import naming
 from colorquant.batch.walking import Found
 from colorquant.options import Options
+from colorquant.system import machine
 
 
 def test_a_tree_is_mirrored_past_bad_files(command, here):

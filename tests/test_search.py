@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from colorquant.compression import search, smooth_search, stepped_search
 from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.goal import Quality
-from colorquant.presets import PRESETS
+from colorquant.settings.presets import PRESETS
 
 BUDGET = PRESETS["normal"].search
 BOTH = pytest.mark.parametrize("for_score", [smooth_search.for_score, stepped_search.for_score])

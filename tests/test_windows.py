@@ -12,9 +12,9 @@ import pytest
 from folders import files_in, many, reports
 from samples import COMMAND, ROOT, by_pillow, not_under_wine, put, tree
 
-from colorquant import atomic
 from colorquant.batch import record
-from colorquant.batch.locking import locked
+from colorquant.system import atomic
+from colorquant.system.locking import locked
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 
@@ -105,7 +105,7 @@ def test_a_read_only_file_in_the_way_leaves_no_temporary_file(command, here):
 
 def test_the_lock_keeps_other_processes_waiting(here):
     code = """
-from colorquant.batch.locking import locked
+from colorquant.system.locking import locked
 for _ in range(300):
     with locked("count", writing=True) as file:
         count = int(file.read() or 0)

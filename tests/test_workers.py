@@ -17,8 +17,8 @@ from folders import files_in, many, posix, wait_for
 from samples import COMMAND, by_pillow, not_under_wine, photo, put, tree
 
 import colorquant
-from colorquant import machine, threads
 from colorquant.batch.runner import Runner
+from colorquant.system import machine, threads
 
 
 @posix

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from colorquant import threads
 from colorquant.errors import ColorquantError, cause
+from colorquant.system import threads
 
 Result = TypeVar("Result")
 

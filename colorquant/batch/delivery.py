@@ -10,15 +10,15 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from colorquant import atomic, threads
 from colorquant.batch.entries import RecordEntry, digest
 from colorquant.batch.walking import STREAM
 from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.encoding import valid_marker
 from colorquant.codecs.source import DecodeSettings
 from colorquant.errors import ColorquantError, cause
-from colorquant.machine import is_closed_pipe
 from colorquant.options import Options
+from colorquant.system import atomic, threads
+from colorquant.system.machine import is_closed_pipe
 
 if TYPE_CHECKING:
     from colorquant.batch.record import Record

@@ -5,7 +5,7 @@ import stat
 from io import FileIO
 from typing import NamedTuple
 
-from colorquant.paths import with_slashes
+from colorquant.system.paths import with_slashes
 
 
 class RecordEntry(NamedTuple):

@@ -14,7 +14,7 @@ from colorquant.batch.outcome import Outcome
 from colorquant.batch.record import Record, parse
 from colorquant.errors import FormatWarning, KeepReason
 from colorquant.options import Options
-from colorquant.paths import extension, folded, with_slashes
+from colorquant.system.paths import extension, folded, with_slashes
 
 if TYPE_CHECKING:
     from colorquant.batch.planning import Plan

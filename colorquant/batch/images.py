@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from colorquant import threads
 from colorquant.batch.naming import Task
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import Plan
@@ -13,6 +12,7 @@ from colorquant.batch.runner import Failure, Runner
 from colorquant.batch.walking import STREAM
 from colorquant.errors import UsageError
 from colorquant.options import Options
+from colorquant.system import threads
 
 if TYPE_CHECKING:
     from colorquant.batch.history import History

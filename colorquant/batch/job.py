@@ -15,8 +15,8 @@ from colorquant.codecs.decoding import decode
 from colorquant.codecs.formats import PNG, default_output, sniff
 from colorquant.errors import ColorquantError, KeepReason, Misfit, Unsupported
 from colorquant.options import Options
-from colorquant.resize import fitted_shape
 from colorquant.settings import Settings
+from colorquant.sources.resize import fitted_shape
 
 
 class _Input(NamedTuple):

@@ -10,9 +10,9 @@ from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import plan
 from colorquant.batch.runner import Runner
 from colorquant.batch.walking import as_paths
-from colorquant.keywords import ProcessKeywords, spelled_out
-from colorquant.paths import PathLike
+from colorquant.options.keywords import ProcessKeywords, spelled_out
 from colorquant.settings import read_options
+from colorquant.system.paths import PathLike
 
 
 @spelled_out(ProcessKeywords)

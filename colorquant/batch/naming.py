@@ -15,7 +15,7 @@ from colorquant.codecs.formats import (
 )
 from colorquant.errors import UsageError
 from colorquant.options import Options
-from colorquant.paths import SEPARATORS, extension
+from colorquant.system.paths import SEPARATORS, extension
 
 
 class Task(NamedTuple):

@@ -9,7 +9,7 @@ from colorquant.batch.walking import STREAM, Walk
 from colorquant.codecs.formats import Format
 from colorquant.errors import ColorquantError, UsageError
 from colorquant.options import Options
-from colorquant.paths import folded
+from colorquant.system.paths import folded
 
 _SMALL_FILE_BYTES = 1_000_000
 

@@ -16,8 +16,8 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from colorquant import threads
 from colorquant.batch.attempts import Failure, attempt
+from colorquant.system import threads
 
 Call = tuple[Any, ...]
 

@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from colorquant.batch.entries import RecordEntry, file_digest
-from colorquant.batch.locking import locked
 from colorquant.batch.walking import RECORD_NAME
-from colorquant.paths import with_slashes
+from colorquant.system.locking import locked
+from colorquant.system.paths import with_slashes
 
 HEADER = b"colorquant record 1"
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from colorquant import threads
 from colorquant.batch.attempts import Failure as Failure
 from colorquant.batch.attempts import attempt, attempt_each
+from colorquant.system import threads
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future

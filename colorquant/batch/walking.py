@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from colorquant.atomic import TEMPORARY_SUFFIX
 from colorquant.codecs.formats import HEAD_BYTES, Format, has_image_name, is_image, sniff
 from colorquant.errors import UsageError, cause
-from colorquant.machine import WINDOWS
-from colorquant.paths import BINARY, PathLike, with_slashes
+from colorquant.system.atomic import TEMPORARY_SUFFIX
+from colorquant.system.machine import WINDOWS
+from colorquant.system.paths import BINARY, PathLike, with_slashes
 
 STREAM = "-"
 RECORD_NAME = ".colorquant"

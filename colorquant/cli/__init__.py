@@ -11,7 +11,7 @@ from colorquant.cli.process import set_up
 from colorquant.cli.terminal import complain
 from colorquant.codecs.formats import PNG, format_named
 from colorquant.errors import ColorquantError, UsageError
-from colorquant.machine import is_closed_pipe
+from colorquant.system.machine import is_closed_pipe
 
 _FAILED, _WRONG_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 

@@ -5,10 +5,11 @@ import os
 import sys
 from typing import Any, NoReturn
 
-from colorquant import __version__, machine
+from colorquant import __version__
 from colorquant.cli.terminal import flag
 from colorquant.errors import UsageError
 from colorquant.options import DEFINITIONS
+from colorquant.system import machine
 
 _EXAMPLES = """\
   colorquant assets/ -o dist/                 the smallest files that look right

@@ -20,8 +20,8 @@ from colorquant.palette import ImagePalette
 from colorquant.palette.files import WRITERS
 from colorquant.palette.files.web import as_document
 from colorquant.palette.swatches import ImageSwatch
-from colorquant.paths import extension
 from colorquant.settings import settings_for
+from colorquant.system.paths import extension
 
 # Codes 0 to 15 depend on the terminal's theme. A color cube and a ramp of grays follow them.
 _XTERM_COLORS = dict(

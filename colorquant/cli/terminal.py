@@ -5,8 +5,8 @@ import re
 import sys
 from typing import TextIO
 
-from colorquant import machine
 from colorquant.options import DEFINITIONS
+from colorquant.system import machine
 
 _VIRTUAL_TERMINAL_PROCESSING = 4
 

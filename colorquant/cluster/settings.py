@@ -4,8 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from colorquant.color.spaces import Space
 from colorquant.options import MAX_COLORS
+from colorquant.options.values import Bits
 from colorquant.palette import Palette
-from colorquant.values import Bits
 
 
 class Schedule(NamedTuple):

@@ -14,7 +14,7 @@ from colorquant.arrays import Array, Doubles
 from colorquant.errors import ColorquantError
 from colorquant.kernels import points as points_kernel
 from colorquant.options import Distance
-from colorquant.values import checked, one_of, whole_number
+from colorquant.options.values import checked, one_of, whole_number
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

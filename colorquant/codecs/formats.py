@@ -8,7 +8,7 @@ from typing import NamedTuple
 from colorquant.codecs import codec
 from colorquant.codecs.codec import Codec
 from colorquant.errors import Misfit, UsageError
-from colorquant.paths import extension
+from colorquant.system.paths import extension
 
 HEAD_BYTES = 512
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import deflate
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Bytes, PackedRGBA, without_hidden_color
 from colorquant.codecs.metadata import MARKER
 from colorquant.codecs.source import Source
 from colorquant.color.indices import expanded
+from colorquant.system import threads
 
 
 class Marker(NamedTuple):

@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD
 
-from colorquant import threads
 from colorquant.arrays import OPAQUE, Array, PackedRGBA, is_opaque
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import Timing
@@ -21,6 +20,7 @@ from colorquant.codecs.rgba import Assembler, checked_samples, upright
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
 from colorquant.color import profiles
 from colorquant.errors import ColorquantError, Unsupported
+from colorquant.system import threads
 
 _PLUGINS = {"webp": "WebP", "jpeg2000": "Jpeg2K"}
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import PackedRGBA
 from colorquant.kernels import chroma
+from colorquant.system import threads
 
 # For each pass, the error of color that is let be, in levels: it would cost more bits than it is worth. The last
 # pass mends only luminance.

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Array, Bytes, PackedRGBA, packed
 from colorquant.codecs.source import DecodeSettings, Source, SourceInfo, with_frames
 from colorquant.errors import ColorquantError
 from colorquant.kernels import convert
+from colorquant.system import threads
 
 OVERSHOOT = 0.3  # of floats past 0 and 1, as a cubic resize leaves it at the sharpest corner
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-from colorquant import threads
 from colorquant.arrays import Bytes, PackedRGBA, has_soft_alpha, is_opaque, threshold_alpha
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import DeltaFrames, Timing
@@ -12,6 +11,7 @@ from colorquant.codecs.lossy import Blocks
 from colorquant.codecs.metadata import Keep, Metadata
 from colorquant.errors import ColorquantError
 from colorquant.options import MAX_PIXELS
+from colorquant.system import threads
 
 MAX_FRAMES = 10_000
 MAX_CLIP_PIXELS = 2_000_000_000

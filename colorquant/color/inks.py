@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import OPAQUE, Array, Doubles, Floats, PackedRGBA, packed, unpacked
 from colorquant.color.spaces import PERCEPTUAL, to_levels, to_linear
+from colorquant.system import threads
 
 # In the perceptual space. Black and white are under the first chroma, and a color is over the second.
 _NEUTRAL_CHROMA, _LEAST_CHROMA, _LEAST_CONTRAST = 0.08, 0.05, 0.35

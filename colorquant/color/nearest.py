@@ -4,11 +4,11 @@ from itertools import product
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Bytes, Floats, PackedRGBA, alphas, packed, unpacked
 from colorquant.color.spaces import Space
 from colorquant.kernels import lloyd, nearest
-from colorquant.values import Bits
+from colorquant.options.values import Bits
+from colorquant.system import threads
 
 _BAND_PIXELS = 1 << 19  # each band remembers its own colors
 _DISTANCE_CODES = {"manhattan": 1, "cosine": 2}

@@ -19,9 +19,9 @@ from colorquant.compression.goal import Goal
 from colorquant.compression.result import Compressed
 from colorquant.errors import ColorquantError, KeepReason, Misfit, Unsupported
 from colorquant.metrics.source import keeps_own_colors
-from colorquant.nine_patch import is_nine_patch
-from colorquant.resize import resized
 from colorquant.settings import Settings
+from colorquant.sources.nine_patch import is_nine_patch
+from colorquant.sources.resize import resized
 
 
 def compress_file(file: bytes, name: str, asked: Format | None, goal: Goal, settings: Settings) -> Compressed:

@@ -5,7 +5,7 @@ import numpy as np
 from colorquant.arrays import PackedRGBA, has_soft_alpha, is_opaque, unpacked
 from colorquant.cluster.histogram import combined, count_colors
 from colorquant.codecs.source import Picture, Source
-from colorquant.nine_patch import is_nine_patch
+from colorquant.sources.nine_patch import is_nine_patch
 
 _SAMPLE_PIXELS = 1 << 16
 _PHOTO_COLORS = 4096  # in a sample of four times as many pixels

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from colorquant.compression.encoder import Candidate
 from colorquant.options import DEFAULT_QUALITY, Options
-from colorquant.presets import SearchBudget
+from colorquant.settings.presets import SearchBudget
 
 
 class Quality(NamedTuple):

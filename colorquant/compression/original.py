@@ -11,9 +11,9 @@ from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import Timing
 from colorquant.codecs.source import Picture, Source
 from colorquant.metrics.source import SourceReference
-from colorquant.presets import PRESETS
 from colorquant.remap.rate_distortion import visibility
 from colorquant.settings import Settings
+from colorquant.settings.presets import PRESETS
 
 _LARGE_PIXELS = 1 << 21  # from here one trial fewer is worth the percent that it might have saved
 _GOLDEN_STEP = 0.618034  # spreads points the most evenly

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from colorquant import atomic
 from colorquant.codecs.decoding import decode
 from colorquant.codecs.formats import FORMATS, Format, format_named, output_named
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.errors import naming
-from colorquant.paths import PathLike, path_text
+from colorquant.system import atomic
+from colorquant.system.paths import PathLike, path_text
 
 
 @dataclass(frozen=True)

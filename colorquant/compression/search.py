@@ -4,7 +4,7 @@ import math
 
 from colorquant.compression.encoder import Candidate, Encoder
 from colorquant.compression.trials import Point, loss, next_setting
-from colorquant.presets import SearchBudget
+from colorquant.settings.presets import SearchBudget
 
 _SIZE_POWER = 0.4  # the usual one, until two trials show this picture's
 _BYTES_POWER = 1.3  # bytes fall about as this power of the loss

@@ -4,7 +4,7 @@ from colorquant.compression import trials
 from colorquant.compression.encoder import Candidate, Dial, Encoder
 from colorquant.compression.goal import Quality
 from colorquant.compression.trials import Point, local_power, loss, next_setting
-from colorquant.presets import SearchBudget
+from colorquant.settings.presets import SearchBudget
 
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
 _FAR = 1.25  # a shorter step needs no second rehearsal

@@ -4,7 +4,7 @@ from colorquant.compression import trials
 from colorquant.compression.encoder import Candidate, Encoder, SteppedEncoder
 from colorquant.compression.goal import Quality
 from colorquant.compression.trials import Point, loss, next_setting
-from colorquant.presets import SearchBudget
+from colorquant.settings.presets import SearchBudget
 
 _SAMPLE_TRIALS, _NEAR = 6, 0.02  # on a sample, until the loss is within this share of its goal
 _STEADY_NEAR = 0.15  # the same share, for a steady dial

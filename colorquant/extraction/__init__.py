@@ -17,13 +17,13 @@ from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import VIVID
 from colorquant.errors import UsageError, naming
 from colorquant.extraction.masks import masked, read_mask, without_background
-from colorquant.inputs import ImageLike, read
-from colorquant.keywords import ExtractKeywords
 from colorquant.options import Options
+from colorquant.options.keywords import ExtractKeywords
 from colorquant.palette import ImagePalette, from_packed
 from colorquant.palette.highlights import Shades
-from colorquant.resize import resized
 from colorquant.settings import Settings, read_options, settings_for
+from colorquant.sources.inputs import ImageLike, read
+from colorquant.sources.resize import resized
 
 DEFAULT_COLORS = 8
 OPTION_NAMES = frozenset({"colors", *ExtractKeywords.__annotations__})

@@ -7,7 +7,7 @@ import numpy as np
 from colorquant.arrays import OPAQUE, Flags, PackedRGBA, alphas, is_opaque
 from colorquant.codecs.source import DecodeSettings, Source, with_frames
 from colorquant.errors import ColorquantError, naming
-from colorquant.inputs import is_masked, read
+from colorquant.sources.inputs import is_masked, read
 
 
 def read_mask(mask: Any, settings: DecodeSettings) -> Flags:

@@ -9,11 +9,11 @@ from functools import cache, reduce
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Box, Doubles, Floats, PackedRGBA, is_opaque
 from colorquant.color.spaces import OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, to_linear
 from colorquant.kernels import ssim
 from colorquant.metrics.tiles import Tile, halved_shape, tiles
+from colorquant.system import threads
 
 # The metric's published weights. For each of X, Y and B, six scales of: SSIM error, added edges and
 # lost edges, in the 1-norm and then in the 4-norm.

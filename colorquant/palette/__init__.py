@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from colorquant import atomic
 from colorquant.arrays import Array, Bytes, Doubles, PackedRGBA, packed, unpacked
 from colorquant.codecs.rgba import checked_samples, narrowed
 from colorquant.color.css import parse_color, split_colors, to_hex
 from colorquant.errors import ColorquantError, UsageError, naming
 from colorquant.palette.entry import Entry, PaletteFile
-from colorquant.paths import PathLike, extension, path_text
+from colorquant.system import atomic
+from colorquant.system.paths import PathLike, extension, path_text
 
 # Compressing holds palettes too, and should not wait for what describes their colors.
 if TYPE_CHECKING:

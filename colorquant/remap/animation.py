@@ -5,8 +5,8 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Box, Bytes, Flags, PackedRGBA, bounds
+from colorquant.system import threads
 
 Mapper = Callable[[PackedRGBA, Flags | None], Bytes]
 

@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Bytes, Flags, Floats, PackedRGBA
 from colorquant.color.spaces import GRAPHIC
 from colorquant.kernels import damage as damage_kernel
 from colorquant.remap.importance import ImportanceMap
+from colorquant.system import threads
 
 SPACE = GRAPHIC
 _SIDE = 4

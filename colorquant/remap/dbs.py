@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Array, Bytes, Doubles, Flags, Floats, PackedRGBA, alphas, among, is_opaque
 from colorquant.color.nearest import NearestColorMap, on_grid
 from colorquant.kernels import dbs
+from colorquant.options.values import Bits
 from colorquant.remap.importance import ImportanceMap, widened
-from colorquant.values import Bits
+from colorquant.system import threads
 
 _BORDER = 8
 _BAND_PIXELS = 1 << 19

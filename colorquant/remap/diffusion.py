@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import OPAQUE, Floats, PackedRGBA, packed
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import diffusion
 from colorquant.remap.importance import ImportanceMap
+from colorquant.system import threads
 
 FLOYD_STEINBERG = (7 / 16, 0, 3 / 16, 5 / 16, 1 / 16, 0)
 ATKINSON = (1 / 8,) * 6

@@ -8,12 +8,12 @@ from colorquant.arrays import OPAQUE, Bytes, Flags, PackedRGBA, alphas, has_soft
 from colorquant.color.indices import count_indices
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import ICON_MIXING, LIGHT, MIXING, PERCEPTUAL, RGB, Space
+from colorquant.options.values import Bits
 from colorquant.remap.dbs import FilteredError, VisualFilter, search_bands
 from colorquant.remap.diffusion import ATKINSON, FLOYD_STEINBERG, Diffusion
 from colorquant.remap.importance import EDGE_CONTRAST, MASKING, ImportanceMap, column_spans, held_colors, map_importance
 from colorquant.remap.ordered import Ordered
 from colorquant.remap.settings import DitherSettings, Refinement
-from colorquant.values import Bits
 
 # With this few entries, mixtures are of colors so far apart that they must be judged in linear light.
 _FEW_COLORS = 5

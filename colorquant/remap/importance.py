@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Bytes, Flags, Floats, PackedRGBA
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import Space
 from colorquant.kernels import importance as importance_kernel
+from colorquant.system import threads
 
 MASKING = 1 / 120
 # A pixel that differs this much in luma from a flat neighbor is antialiasing, which noise would fray.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Array
 from colorquant.color.nearest import NearestColorMap
 from colorquant.kernels import diffusion
 from colorquant.remap.importance import ImportanceMap
+from colorquant.system import threads
 
 # A few inks must mix to the exact tone. Among more entries, a longer search only brings in far ones, as noise.
 _EXACT_STEPS, _NEAR_STEPS = 20, 4

@@ -9,7 +9,6 @@ from itertools import product
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Box, Bytes, Doubles, PackedRGBA
 from colorquant.color.indices import renumbered
 from colorquant.color.nearest import NearestColorMap
@@ -18,6 +17,7 @@ from colorquant.kernels import importance as importance_kernel
 from colorquant.kernels import lz77_rdo
 from colorquant.remap.importance import ImportanceMap, column_spans, held_colors, widened
 from colorquant.remap.settings import MatchDepth
+from colorquant.system import threads
 
 # The error allowed, as a multiple of λ, by the texture around a pixel in levels. The score hardly sees grain
 # and bands in smooth areas, or speckle in a shadow, so without this the search would spend its error there.

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 import colorquant
 from colorquant.codecs.source import DecodeSettings
-from colorquant.inputs import read
 from colorquant.options import MAX_PIXELS
+from colorquant.sources.inputs import read
 
 FRAMES, SIZE = 40, (480, 320)
 

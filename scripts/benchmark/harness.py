@@ -18,9 +18,9 @@ from PIL import Image
 
 from colorquant.arrays import unpacked
 from colorquant.codecs.source import DecodeSettings
-from colorquant.inputs import read
-from colorquant.machine import usable_cores
 from colorquant.options import MAX_PIXELS
+from colorquant.sources.inputs import read
+from colorquant.system.machine import usable_cores
 
 COLORQUANT = [shutil.which("colorquant", path=os.path.dirname(sys.executable)) or "colorquant", "-q", "-f"]
 PNGQUANT = ["pngquant", "--strip", "-f"]

@@ -12,7 +12,7 @@ from harness import COLORQUANT, ONE_THREAD, PNGQUANT, Setup, header, peak_megaby
 from PIL import Image
 
 import colorquant
-from colorquant.machine import usable_cores
+from colorquant.system.machine import usable_cores
 
 
 def pngquant_folder(images: list[Path], flags: list[object]) -> None:

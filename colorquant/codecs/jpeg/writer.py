@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import Floats, Ints, PackedRGBA
 from colorquant.codecs.formats import JPEG
 from colorquant.codecs.frames import EncodeSettings
@@ -20,6 +19,7 @@ from colorquant.codecs.rgba import turned_back
 from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.errors import ColorquantError
 from colorquant.kernels import dct
+from colorquant.system import threads
 
 _LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1, 3)
 

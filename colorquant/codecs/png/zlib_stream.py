@@ -6,9 +6,9 @@ empty stored block brings it to a byte boundary, which is what zlib's sync flush
 
 import deflate
 
-from colorquant import threads
 from colorquant.arrays import Bytes
 from colorquant.kernels import deflate_blocks
+from colorquant.system import threads
 
 # Each piece starts with an empty window. That costs a photo under 1%, but flat graphics, which the slow
 # levels are used on, far more; so those get larger pieces.

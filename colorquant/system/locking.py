@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from colorquant.paths import BINARY
+from colorquant.system.paths import BINARY
 
 # A checkout can hold a link or a pipe under any name.
 _ONLY_A_FILE = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)

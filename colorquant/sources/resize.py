@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from colorquant import threads
 from colorquant.arrays import OPAQUE, Floats, PackedRGBA, is_opaque, packed, unpacked, without_hidden_color
 from colorquant.codecs.source import Source, with_frames
 from colorquant.errors import UsageError
-from colorquant.values import Bounds
+from colorquant.options.values import Bounds
+from colorquant.system import threads
 
 
 def fitted_shape(shape: tuple[int, ...], bounds: Bounds) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from colorquant.machine import usable_cores
+from colorquant.system.machine import usable_cores
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")

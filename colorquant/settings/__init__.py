@@ -10,10 +10,10 @@ from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.color.spaces import PERCEPTUAL, RGB
 from colorquant.errors import UsageError
 from colorquant.options import DEFINITIONS, MAX_COLORS, Options, parse_options
+from colorquant.options.values import Bounds
 from colorquant.palette import Palette, as_palette
-from colorquant.presets import PRESETS, Preset
 from colorquant.remap.settings import DitherSettings
-from colorquant.values import Bounds
+from colorquant.settings.presets import PRESETS, Preset
 
 _MOST_CATALOG = 4096
 

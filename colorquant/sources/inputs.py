@@ -14,7 +14,7 @@ from colorquant.codecs.frames import Timing
 from colorquant.codecs.rgba import Assembler, checked_samples
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
 from colorquant.errors import ColorquantError, UsageError
-from colorquant.paths import PathLike, path_text
+from colorquant.system.paths import PathLike, path_text
 
 _FRAME_MILLISECONDS = 100.0  # for an array of frames, which has no timing
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from colorquant.errors import UsageError
-from colorquant.values import (
+from colorquant.options.values import (
     Bits,
     Bounds,
     byte_count,

@@ -1,0 +1,1 @@
+"""The operating system: paths, whole-file writes, file locks, cores and threads."""
