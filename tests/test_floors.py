@@ -28,7 +28,9 @@ COMPRESSING = [
     ({"format": "png"}, 140),
     ({"format": "png", "effort": "best"}, 129),
     ({"format": "gif"}, 176),
-    ({"format": "webp"}, 133),
+    ({"format": "webp"}, 86),
+    ({"format": "jpeg"}, 93),
+    ({"format": "avif"}, 72),
 ]
 
 
