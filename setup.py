@@ -59,7 +59,7 @@ class BuildKernels(build_ext):
         target = Path(self.get_ext_fullpath(extension.name))
         # On Windows the linker also writes an import library, which must stay out of the wheel.
         built = Path(self.build_temp, target.name)
-        words = [Path(find_spec("ziglang").origin).with_name("zig"), "cc", *ZIG_FLAGS, *extension.extra_compile_args]
+        words = [sys.executable, "-m", "ziglang", "cc", *ZIG_FLAGS, *extension.extra_compile_args]
         words += [*(f"-I{folder}" for folder in self.include_dirs), *extension.sources, "-o", built]
         if sys.platform == "win32":
             words.append(Path(sys.base_prefix, "libs", f"python{sysconfig.get_config_var('py_version_nodot')}.lib"))
