@@ -70,7 +70,8 @@ class BuildKernels(build_ext):
         for path in (built, target):
             path.parent.mkdir(parents=True, exist_ok=True)
         caches = dict.fromkeys(["ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"], os.path.abspath("build/zig"))
-        if subprocess.run(words, env=caches | dict(os.environ)).returncode:
+        # Zig asks CC where the C library's headers are, and uses its own only if CC fails.
+        if subprocess.run(words, env=os.environ | caches | {"CC": "false"}).returncode:
             raise CompileError(f"Zig could not compile {extension.name}")
         shutil.move(built, target)
 
