@@ -1,6 +1,6 @@
 """Build the kernels for other platforms, compare what they write with gcc's build on x86-64, and run the tests.
 
-python scripts/platforms.py [clang] [aarch64] [windows] [--no-tests] [--cache FOLDER] [-- pytest arguments]
+python scripts/platforms.py [clang] [zig] [aarch64] [windows] [--no-tests] [--cache FOLDER] [-- pytest arguments]
 
 It needs Linux on x86-64, git, gcc, micromamba and uv, and these packages of Debian:
 
@@ -174,6 +174,21 @@ class Clang(Gcc):
     compiler = "clang"
 
 
+class Zig(Gcc):
+    """What a machine without a compiler builds."""
+
+    compiler = "false"
+
+    def prepare(self) -> None:
+        code = "import build_backend; print(build_backend.ZIG)"
+        wanted = call(*Gcc(self.cache).python, "-c", code, cwd=ROOT).strip()
+        call("uv", "pip", "install", "--target", self.home / "compiler", wanted)
+        super().prepare()
+
+    def build_variables(self) -> dict[str, str]:
+        return {"PYTHONPATH": str(self.home / "compiler")}
+
+
 class Aarch64(Gcc):
     compiler, emulator = "aarch64-linux-gnu-gcc", "qemu-aarch64"
     conda, wheels = "linux-aarch64", "aarch64-manylinux_2_28"
@@ -235,11 +250,11 @@ def reference_outputs(gcc: Gcc) -> dict[str, bytes]:
 
 
 def main() -> None:
-    kinds = {"clang": Clang, "windows": Windows, "aarch64": Aarch64}
+    kinds = {"clang": Clang, "zig": Zig, "windows": Windows, "aarch64": Aarch64}
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser = argparse.ArgumentParser(usage=argparse.SUPPRESS, description=__doc__)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.add_argument("platforms", nargs="*", default=list(kinds), help="default: all three")
+    parser.add_argument("platforms", nargs="*", default=list(kinds), help="default: all four")
     parser.add_argument("--no-tests", action="store_true", help="only build, and compare bytes")
     parser.add_argument("--cache", type=Path, default=caches / "colorquant-platforms", help="default: %(default)s")
     end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
