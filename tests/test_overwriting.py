@@ -115,6 +115,6 @@ def test_any_sequence_of_the_documented_recipes_is_one_lossy_pass_at_most(comman
         command(*recipe)
         in_place = "--in-place" in recipe
         for name, data in tree(recipe[0] if in_place else "dist").items():
-            if look(sources[name]) != originals[name] and (in_place or data != others.get(name)):
+            if look(sources[name]) != originals.get(name) and (in_place or data != others.get(name)):
                 assert look(data) == look(sources[name]), (name, recipe)
-    assert any(look(data) != originals[name] for name, data in tree("assets").items())
+    assert any(look(tree("assets")[name]) != original for name, original in originals.items())
