@@ -27,6 +27,8 @@ _NO_GAIN, _TOO_POOR = "already small", "under the minimum score"
 _LEAST_BYTES, _LEAST_SAVING, _LEAST_SAVING_AGAIN = 64, 0.05, 0.1
 # An exact file is hardly ever under the first share of a lossless source, or the second of a lossy one or of a trial.
 _LEAST_SHARE, _LEAST_CLOSE_SHARE = 0.6, 0.8
+# Quicker exact PNGs, which take 3% and 25% of the time, each with the least share of its bytes that the real one has.
+_DRAFTS = ((CoderEffort(), _LEAST_CLOSE_SHARE), (CoderEffort(thorough=True, by_size=False), 0.97))
 _TINY_PIXELS, _SAMPLE_PIXELS = 1 << 10, 1 << 14
 _CLEAR_LEAD = 2  # by which a result rules out an estimate
 _GROUND_PRICE = 2.5  # the bytes that keeping a flat ground exact may take, over those of a lossy file
@@ -119,22 +121,30 @@ def _exact_may_win(original: Original, file: bytes | None, rival: Candidate) -> 
         stored = len(file) - sum(len(part.data) for part in original.encode_settings.metadata.parts)
     if stored and source.info.lossy:
         return format == JPEG and not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * stored, again=True)
-    if original.area <= _TINY_PIXELS:
+    if original.area > _TINY_PIXELS:
+        if source.timing or not format.indexed:
+            return False
+        size = stored or (source.info.file_size if not (source.info.lossy or source.info.resized) else None)
+        is_near = bool(size and not _is_worth_a_loss(rival.size, _LEAST_SHARE * size))
+        if not (is_near or not (stored or content.is_photo(source)) or _strips_may_win(original, rival)):
+            return False
+    if format != PNG:
         return True
-    if source.timing or not format.indexed:
-        return False
-    # A quick trial: of the whole if an exact file is likely to be near, and else of strips, because a clean gradient
-    # is all but free in true color, however loosely its file was packed.
-    size = stored or (source.info.file_size if not (source.info.lossy or source.info.resized) else None)
-    is_near = bool(size and not _is_worth_a_loss(rival.size, _LEAST_SHARE * size))
-    is_near |= not (stored or content.is_photo(source))
-    if format != PNG and (is_near or not format.codec().write_pixels):
-        return is_near
-    sample = original if is_near else original.sample(_SAMPLE_PIXELS, rows=8, columns=256)
+    for effort, least_share in _DRAFTS:
+        settings = original.settings._replace(encode=original.settings.encode._replace(effort=effort))
+        draft = exact_candidate(source, file, format, settings, strict=False)
+        if draft is None or _is_worth_a_loss(rival.size, least_share * draft.size):
+            return False
+    return True
+
+
+def _strips_may_win(original: Original, rival: Candidate) -> bool:
+    """A clean gradient is all but free in true color, however loosely its file was packed."""
+    sample = original.sample(_SAMPLE_PIXELS, rows=8, columns=256) if original.format.codec().write_pixels else None
     if sample is None:
         return False
     quick = sample.encode_settings._replace(effort=CoderEffort())
-    trial = encoding.encode_pixels(next(sample.source.frames()), format, quick)
+    trial = encoding.encode_pixels(next(sample.source.frames()), original.format, quick)
     return not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * len(trial) * original.area / sample.area)
 
 

@@ -7,7 +7,7 @@ from colorquant.compression.trials import Point, local_power, loss, next_setting
 from colorquant.settings.presets import SearchBudget
 
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
-_FAR = 1.25  # a shorter step needs no second rehearsal
+_FAR = 1.25  # settings within this factor give much the same file
 _STRAIN_POWER = 2  # local damage beyond that of a dither grows about as this power of the setting
 _NEAR_STRAIN = 0.6  # from here, local damage leaves too little room for another trial to pay
 _MOST_STRAIN = 4  # a later trial with more went over a cliff, as where two of a few colors merge
@@ -57,7 +57,8 @@ def _rehearse(sample: Encoder, aim: float, goal: float) -> float:
         candidate = sample.at(setting)
         tried.append(Point(setting, _foreseen_loss(candidate.score)))
         setting = dial.within(min(next_setting(tried, goal, _usual_power(aim)), _cap(setting, candidate)))
-    return dial.lowest if tried and _is_out_of_reach(tried, aim, dial) else setting
+    is_hopeless = bool(tried) and _is_out_of_reach(tried, aim, dial)
+    return dial.lowest if is_hopeless or not _is_far(setting, dial.lowest) else setting
 
 
 def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:

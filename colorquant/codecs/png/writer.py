@@ -40,7 +40,8 @@ def _pixel_data(form: Form, settings: EncodeSettings) -> bytes:
     """Of indices. Only those of a large photo can gain from a filter."""
     size, filter = form.samples.size * form.depth // 8, NO_FILTER
     if settings.effort.try_filters and not settings.graphic and form.depth >= 4 and size > _ICON_BYTES:
-        filter = lossless.best_trial([(form, NO_FILTER), (form, UP if form.depth == 4 else PAETH)], lossless.QUICK)[1]
+        trial = lossless.THOROUGH if size > _HUGE_BYTES else lossless.QUICK
+        filter = lossless.best_trial([(form, NO_FILTER), (form, UP if form.depth == 4 else PAETH)], trial)[1]
     return zlib_stream.compress(form.filtered(filter), _level(size, form.depth, settings))
 
 
