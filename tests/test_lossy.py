@@ -29,8 +29,8 @@ from colorquant import ColorquantError, UsageError
 from colorquant.arrays import packed, unpacked
 from colorquant.codecs.encoding import valid_marker
 from colorquant.codecs.jpeg.scans import _code_lengths
-from colorquant.codecs.precorrection import precorrected
 from colorquant.codecs.source import DecodeSettings
+from colorquant.codecs.webp.precorrection import precorrected
 from colorquant.color import profiles
 
 FORMATS = ["jpeg", "webp", "avif"]

@@ -14,7 +14,6 @@ from colorquant.codecs.jpeg import container, quant_tables, scans
 from colorquant.codecs.jpeg.container import END, PROGRESSIVE, QUANT_TABLES, START, segment
 from colorquant.codecs.jpeg.reader import Bitstream
 from colorquant.codecs.lossy import Blocks, LossyCoder
-from colorquant.codecs.precorrection import precorrected
 from colorquant.codecs.rgba import turned_back
 from colorquant.codecs.source import DecodeSettings, SourceInfo
 from colorquant.errors import ColorquantError
@@ -34,7 +33,7 @@ def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
         return [coder(quant_tables.GRAY)]
     if info.blocks and info.blocks.chroma_span == (2, 2):
         return [coder(quant_tables.HALF_CHROMA)]
-    return [coder(quant_tables.FULL_CHROMA), coder(quant_tables.HALF_CHROMA)._replace(prepare=precorrected)]
+    return [coder(quant_tables.FULL_CHROMA), coder(quant_tables.HALF_CHROMA)]
 
 
 def _tightened(file: bytes, settings: EncodeSettings) -> bytes:

@@ -14,9 +14,9 @@ from colorquant.codecs.frames import EncodeSettings, IndexedFrames
 from colorquant.codecs.lossy import LossyCoder
 from colorquant.codecs.marker import Checksum
 from colorquant.codecs.patches import patches, with_transparent
-from colorquant.codecs.precorrection import precorrected
 from colorquant.codecs.source import SourceInfo
 from colorquant.codecs.webp.container import ALPHA, ANIMATION, canvas, chunk, picture_of, triples, wrap
+from colorquant.codecs.webp.precorrection import precorrected
 from colorquant.color.indices import expanded
 
 _WORST = 104  # the setting for a quality of 0

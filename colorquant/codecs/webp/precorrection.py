@@ -1,4 +1,4 @@
-"""Correct a picture beforehand for the halving of chroma, by lossy WebP or by JPEG.
+"""Correct a picture beforehand for lossy WebP's halving of chroma.
 
 libwebp averages the chroma of 2×2 pixels and keeps each pixel's luma. At an edge between vivid colors that changes
 their brightness, which caps the score of such a photo near 80 at any quality.
