@@ -30,7 +30,7 @@ COMPRESSING = [
     ({"format": "gif"}, 176),
     ({"format": "webp"}, 86),
     ({"format": "jpeg"}, 93),
-    ({"format": "avif"}, 72),
+    ({"format": "avif"}, 74),
 ]
 
 

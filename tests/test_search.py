@@ -118,3 +118,12 @@ def test_a_size_is_met_and_used(size):
 
 def test_a_size_out_of_reach_gets_the_smallest():
     assert search.for_size(MadeUp(power_law(15, 0.6)), 10, BUDGET).size == size_at(10_000)
+
+
+@given(st.integers(12_000, 40_000), st.sampled_from([1, 2, 3]))
+def test_a_budget_is_used_on_a_dial_with_plateaus(max_size, plateau):
+    class Stepped(MadeUp):
+        def at(self, setting):
+            return super().at(max(setting // plateau * plateau, 1))
+
+    assert 0.75 * max_size <= search.for_size(Stepped(power_law(15, 0.6)), max_size, BUDGET).size <= max_size

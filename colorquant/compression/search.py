@@ -32,5 +32,7 @@ def for_size(encoder: Encoder, max_size: int, budget: SearchBudget) -> Candidate
             return passed
         if setting == dial.highest and not passed:
             return candidate
-        step = next_setting(tried, (1 + slack / 2) / max_size, _SIZE_POWER)
+        # On a plateau of the dial a size repeats, and only a longer step leaves it.
+        repeats = len(tried) - len({point.measure for point in tried})
+        step = next_setting(tried, (1 + slack / 2 * 3**repeats) / max_size, _SIZE_POWER)
         setting = dial.highest if len(tried) > budget.trials + 6 else dial.within(step)

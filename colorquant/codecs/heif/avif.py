@@ -20,8 +20,10 @@ from colorquant.errors import ColorquantError, Unsupported
 
 _WORST = 104  # the setting for a quality of 0
 _THREADS = 2  # any number but 1 gives the same bytes
-# Against speed 6, these take an eighth and a third of the time, for 11% and 5% more bytes.
+# Against speed 6, these take a sixth and a half of the time, for up to 35% and 20% more bytes.
 _DRAFT_SPEED, _LARGE_SPEED, _LARGE_PIXELS = 9, 8, 2_200_000
+# Options of libaom. At speed 6 they save a third of the time and some 2% of a photo's bytes at equal score.
+_SLOW_SPEED_OPTIONS = {"color:disable-trellis-quant": "1", "color:min-partition-size": "8"}
 _HIGH_DEPTH = 0x40
 _ALPHA = b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"
 _C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
@@ -136,7 +138,7 @@ def checksum(data: bytes) -> int:
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
     coder = LossyCoder(partial(_encode, 0), _WORST - 100, 26, _WORST, power=1, whole_settings=True, steady=True)
-    return [coder._replace(draft=partial(_encode, _DRAFT_SPEED), draft_factor=0.965)]
+    return [coder._replace(draft=partial(_encode, _DRAFT_SPEED), draft_factor=0.985)]
 
 
 def _encode(speed: int, pixels: PackedRGBA, setting: float, settings: EncodeSettings) -> bytes:
@@ -150,6 +152,8 @@ def _encode(speed: int, pixels: PackedRGBA, setting: float, settings: EncodeSett
     # With alpha, which libavif drops if it is opaque. Without, it takes a conversion that leaves a green cast.
     image, exif = pillow.image_of(pixels, "RGBA"), metadata.as_exif()
     speed = max(speed, effort.avif_speed, _LARGE_SPEED if effort.by_size and pixels.size > _LARGE_PIXELS else 0)
+    advanced = {} if is_opaque(pixels) else {"alpha:lossless": "1"}
+    advanced |= _SLOW_SPEED_OPTIONS if speed < _LARGE_SPEED else {}
     (image.convert("L") if settings.gray else image).save(
         file,
         "AVIF",
@@ -157,7 +161,7 @@ def _encode(speed: int, pixels: PackedRGBA, setting: float, settings: EncodeSett
         subsampling="4:0:0" if settings.gray else "4:4:4",
         speed=speed,
         max_threads=_THREADS,
-        advanced=None if is_opaque(pixels) else {"alpha:lossless": "1"},
+        advanced=advanced,
         icc_profile=metadata.profile,
         exif=exif and EMPTY.ljust(len(exif), b"\0"),  # only to make room, since Pillow would write it anew
         xmp=metadata.xmp,
