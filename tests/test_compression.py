@@ -134,3 +134,9 @@ def test_clear_and_opaque_pixels_stay_so():
     pixels = np.dstack([photo(), np.clip(np.arange(160) * 4 - 200, 0, 255)[None].repeat(120, 0)]).astype(np.uint8)
     alpha = by_pillow(colorquant.compress(pixels, (0, 40)).data)[..., 3]
     assert not gap(alpha, pixels[..., 3])[np.isin(pixels[..., 3], (0, 255))].any()
+
+
+def test_a_ceiling_on_colors_is_met_even_if_the_file_grows():
+    stripes = np.tile(np.arange(8, dtype=np.uint8).repeat(4) * 32, (32, 1))
+    file = colorquant.compress(stripes, 100).data
+    assert len(np.unique(by_pillow(colorquant.compress(file, (0, 0), colors=7).data)[..., 0])) <= 7

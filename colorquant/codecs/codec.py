@@ -15,12 +15,12 @@ class Codec(NamedTuple):
     read: "Callable[[bytes, Format, DecodeSettings], Source]"
     strip: Callable[[bytes], bytes]  # leaves the picture, its presentation and its credits
     check: "Callable[[bytes, DecodeSettings], object] | None" = None  # finds a cut or too large file without decoding
-    marker: Callable[[bytes], bytes] | None = None  # as the file states it
+    marker: Callable[[bytes], bytes] | None = None  # finds the marker's text, unchecked
     coded_checksum: Callable[[bytes], int | None] | None = None  # for the marker, if the file is lossy
     write_indexed: "Callable[[IndexedFrames, EncodeSettings], bytes] | None" = None
     write_pixels: "Callable[[PackedRGBA, EncodeSettings], bytes] | None" = None  # a still in true color, without loss
     lossy_coders: "Callable[[SourceInfo], list[LossyCoder]] | None" = None
-    repack: "Callable[[bytes, int, EncodeSettings], bytes] | None" = None  # codes a file's own samples again
+    repack: "Callable[[bytes, int, EncodeSettings], bytes] | None" = None  # file, checksum: codes its samples again
 
 
 def png() -> Codec:

@@ -28,7 +28,7 @@ class Format(NamedTuple):
     animation: bool = False
     alpha: bool = True
     soft_alpha: bool = True
-    table: bool = False  # a palette, in the order given
+    table: bool = False  # a palette whose order is kept
     profile: bool = True
     exif: bool = True
     max_xmp: int = 1_000_000  # bytes

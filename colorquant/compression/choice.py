@@ -47,8 +47,10 @@ def best(
     """What to write, or why nothing is. `prepared` is `source` as `format` can hold it."""
     own = source.info.format or format
     copy = stripped(file) if file and own.compresses and not settings.keep_metadata else file
-    # A result has to beat the file, and may exceed its stripped copy only by a marker.
-    to_beat = min(len(file), len(copy) + _LEAST_BYTES) if file and copy else float("inf")
+    # A result has to beat a file that has few enough colors, and may exceed its stripped copy only by a marker.
+    to_beat = float("inf")
+    if file and copy and not (own == format and content.has_more_colors(source, goal.max_colors)):
+        to_beat = min(len(file), len(copy) + _LEAST_BYTES)
     if decision.action != "lossy":
         strict = decision.action == "strict" or bool(content.unseen_content(source))
         exact = _only_exact(source if strict else prepared, file, format, goal, settings, strict)

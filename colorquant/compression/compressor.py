@@ -25,14 +25,18 @@ from colorquant.sources.resize import resized
 
 
 def compress_file(file: bytes, name: str, asked: Format | None, goal: Goal, settings: Settings) -> Compressed:
-    own = sniff(file, name)
+    format = sniff(file, name)
     try:
         source = decode(file, settings.decode, name)
     except Unsupported as error:
-        if not own or asked not in (None, own) or not (own.vector or (own.compresses and not settings.resize)):
+        if (
+            not format
+            or asked not in (None, format)
+            or not (format.vector or (format.compresses and not settings.resize))
+        ):
             raise
-        reason = KeepReason.of("not made of pixels") if own.vector else KeepReason.of("cannot be decoded", str(error))
-        return _kept(safe_copy(file, name, settings.decode, settings.keep_metadata), own, goal, reason)
+        reason = KeepReason.of(*(["not made of pixels"] if format.vector else ["cannot be decoded", str(error)]))
+        return _kept(safe_copy(file, name, settings.decode, settings.keep_metadata), format, goal, reason)
     return compress_source(source, file, asked, goal, settings)
 
 
@@ -42,13 +46,13 @@ def compress_source(
     """`file` is what `source` was decoded from, if anything. It may be kept unless its format or size must change."""
     format = asked or _default_format(source, file, goal)
     check_output(format, compressing=True, indexed=goal.needs_palette)
-    own = source.info.format or format
+    source_format = source.info.format or format
     marker = valid_marker(file, settings.decode, source) if file else None
-    whole = _in_own_colors(source, format, settings)
-    source = resized(whole, settings.resize)
-    if asked not in (None, own) or source is not whole:
+    unresized = _in_own_colors(source, format, settings)
+    source = resized(unresized, settings.resize)
+    if asked not in (None, source_format) or source is not unresized:
         file = None
-    facts = _facts(source, whole, file, format, goal, settings)._replace(
+    facts = _facts(source, unresized, file, format, goal, settings)._replace(
         had_lossy_pass=bool(marker and marker.compressed)
     )
     decision = decide(facts, goal)
@@ -61,29 +65,31 @@ def compress_source(
         return outcome
     if file is None:
         raise Misfit(outcome)
-    return _kept(file if settings.keep_metadata else stripped(file), own, goal, outcome, source.shape)
+    return _kept(file if settings.keep_metadata else stripped(file), source_format, goal, outcome, source.shape)
 
 
-def _facts(source: Source, whole: Source, file: bytes | None, format: Format, goal: Goal, settings: Settings) -> Facts:
-    """`whole` is the source before it was resized."""
-    info, is_resized = whole.info, source is not whole
-    narrowed = "more than 8 bits a sample" if info.deep else "colors outside sRGB" * info.clipped
-    is_rare = format == JPEG and info.blocks and not info.blocks.quant_tables and (file or settings.in_place)
+def _facts(
+    source: Source, unresized: Source, file: bytes | None, format: Format, goal: Goal, settings: Settings
+) -> Facts:
+    info, is_resized = unresized.info, source is not unresized
+    lost_range = "more than 8 bits a sample" if info.deep else "colors outside sRGB" if info.clipped else ""
+    is_unusual_jpeg = format == JPEG and info.blocks and not info.blocks.quant_tables and (file or settings.in_place)
+    unusual_jpeg = "a JPEG such as a CMYK one" if is_unusual_jpeg else ""
     return Facts(
-        file_size=len(file) if file else None,
+        keepable_size=len(file) if file else None,
         in_place=settings.in_place,
         resized=is_resized,
         exact_format=format.indexed,
         pages=info.pages,
-        over_ceiling=content.has_more_colors(source, goal.max_colors),
+        too_many_colors=content.has_more_colors(source, goal.max_colors),
         misfit=misfit(source, format),
         uncopyable=info.uncopyable(settings.keep),
-        narrowed="" if info.blocks else narrowed,
-        unseen=content.unseen_content(whole),
-        fixed_form="a nine-patch" if is_nine_patch(whole) else "a JPEG such as a CMYK one" if is_rare else "",
-        data="" if goal.exact else content.kind_of_data(source),
+        lost_range="" if info.blocks else lost_range,
+        invisible_content=content.unseen_content(unresized),
+        must_stay_exact="a nine-patch" if is_nine_patch(unresized) else unusual_jpeg,
+        data_kind="" if goal.exact else content.kind_of_data(source),
         few_colors=content.has_few_colors(source),
-        blended_data=content.kind_of_data(whole) if is_resized else "",
+        data_kind_before_resize=content.kind_of_data(unresized) if is_resized else "",
     )
 
 
@@ -102,10 +108,10 @@ def _default_format(source: Source, file: bytes | None, goal: Goal) -> Format:
     return PNG if file is None and not format.indexed and (goal.exact or misfit(source, format)) else format
 
 
-def _kept(file: bytes, own: Format, goal: Goal, reason: str, shape: tuple[int, ...] = ()) -> Compressed:
+def _kept(file: bytes, source_format: Format, goal: Goal, reason: str, shape: tuple[int, ...] = ()) -> Compressed:
     if not goal.fits(len(file)):
         raise ColorquantError(f"over `max_size`, but kept as it is ({reason})")
-    return Compressed(file, own.name, 100.0, kept=True, message=reason, _shape=shape)
+    return Compressed(file, source_format.name, 100.0, kept=True, message=reason, _shape=shape)
 
 
 def _in_own_colors(source: Source, format: Format, settings: Settings) -> Source:
@@ -130,8 +136,10 @@ def _coded(
     if isinstance(best, KeepReason):
         return best
     info = prepared.info
-    all_there = best.score == 100 and format == PNG and is_repacked(source, file, format, decision.action == "strict")
-    warnings = [warning for warning in info.warnings if not (all_there and warning == info.unread_warning)]
+    nothing_dropped = (
+        best.score == 100 and format == PNG and is_repacked(source, file, format, decision.action == "strict")
+    )
+    warnings = [warning for warning in info.warnings if not (nothing_dropped and warning == info.unread_warning)]
     warnings += (
         [decision.reason]
         if decision.action == "lossy" and decision.reason and (best.score < 100 or facts.resized)

@@ -12,33 +12,33 @@ ALREADY_COMPRESSED = KeepReason.of("already compressed")
 class Facts(NamedTuple):
     """What is known of a source, and of the job, before any coding."""
 
-    file_size: int | None = None  # None unless the file has the format and the size that are asked for
+    keepable_size: int | None = None  # of the file; None unless it has the format and the size that are asked for
     in_place: bool = False
     resized: bool = False
     exact_format: bool = True  # the format to write can code any picture without loss
     pages: int = 1
     had_lossy_pass: bool = False  # by its marker
-    over_ceiling: bool = False  # has more colors than the goal allows
+    too_many_colors: bool = False  # more than the goal allows
+    few_colors: bool = False  # so that a loss would gain little, and each may mean something
+    # The rest are phrases for a message, and are empty where they do not apply.
     misfit: str | None = None  # what the format to write cannot hold
     uncopyable: str = ""  # what the file holds that a new one cannot, such as a signature or a gain map
-    narrowed: str = ""  # how its colors would lose range: more than 8 bits, or colors outside sRGB
-    unseen: str = ""  # what it is for, if that does not show, as with a depth map
-    fixed_form: str = ""  # why every sample must stay, as in a nine-patch
-    data: str = ""  # what kind of data its values seem to be, such as labels
-    few_colors: bool = False  # so that a loss would gain little, and each may mean something
-    blended_data: str = ""  # the same of a source before it was resized
+    lost_range: str = ""  # more than 8 bits, or colors outside sRGB
+    invisible_content: str = ""  # a depth map's measurements, or a picture under transparent pixels
+    must_stay_exact: str = ""  # what it is, if every sample must stay, as in a nine-patch
+    data_kind: str = ""  # what its values seem to be, such as labels
+    data_kind_before_resize: str = ""
 
 
 class Decision(NamedTuple):
-    """ "strict" keeps every sample, and "exact" every visible pixel. The reason for "lossy" is a warning."""
-
+    # "strict" keeps every sample, also under alpha 0, and "exact" every visible pixel.
     action: Literal["keep", "refuse", "strict", "exact", "lossy"]
-    reason: str = ""
+    reason: str = ""  # a KeepReason for "keep", an error for "refuse", a warning for "lossy"
 
 
 def decide(facts: Facts, goal: Goal) -> Decision:
     """The first rule that applies."""
-    keepable = facts.file_size is not None
+    keepable = facts.keepable_size is not None
     if facts.pages > 1 and keepable:
         return Decision("keep", KeepReason.of(WOULD_LOSE, f"only one of its {facts.pages} images would be left"))
     if facts.misfit:
@@ -48,27 +48,33 @@ def decide(facts: Facts, goal: Goal) -> Decision:
     if not goal.recompress and (keepable or facts.in_place) and (lost := _data_that_would_be_lost(facts, goal)):
         reason = KeepReason.of(WOULD_LOSE, f"it has {lost}; `recompress` does it anyway")
         return Decision("keep" if keepable else "refuse", reason)
-    meets_goal = facts.file_size is not None and goal.fits(facts.file_size) and not facts.over_ceiling
+    meets_goal = facts.keepable_size is not None and goal.fits(facts.keepable_size) and not facts.too_many_colors
     if facts.had_lossy_pass and meets_goal and not goal.recompress:
         return Decision("keep", ALREADY_COMPRESSED)
-    if goal.exact or (facts.fixed_form and not facts.resized):
-        return Decision("strict", facts.fixed_form or "it")
-    if goal.recompress or facts.over_ceiling:  # to ask for fewer colors is to call it a picture
+    if goal.exact or (facts.must_stay_exact and not facts.resized):
+        return Decision("strict", facts.must_stay_exact or "the picture")
+    if goal.recompress or facts.too_many_colors:  # to ask for fewer colors is to call it a picture
         return Decision("lossy")
-    if facts.data and (keepable or facts.exact_format):
-        return Decision("exact", f"without `recompress`, what looks like {facts.data}")
+    if facts.data_kind and (keepable or facts.exact_format):
+        return Decision("exact", f"without `recompress`, what looks like {facts.data_kind}")
     if facts.few_colors and facts.exact_format and not facts.resized:
         return Decision("exact", "without `recompress`, a picture of so few colors")
-    if data := facts.data or facts.blended_data:
-        cause = "`resize`" if facts.blended_data else "a lossy format"
-        return Decision("lossy", f"it may be {data}, whose values {cause} blends")
+    if kind := facts.data_kind or facts.data_kind_before_resize or facts.must_stay_exact:
+        return Decision(
+            "lossy", f"it may be {kind}, whose values {'`resize`' if facts.resized else 'a lossy format'} blends"
+        )
+    if facts.invisible_content:
+        return Decision("lossy", f"it has {facts.invisible_content}, which this copy does not keep")
     return Decision("lossy")
 
 
 def _data_that_would_be_lost(facts: Facts, goal: Goal) -> str:
     """A copy leaves its source whole, so only what is unseen counts there. In place, all does."""
-    by_coding = "" if goal.exact and not facts.resized else facts.unseen or facts.narrowed * facts.in_place
+    by_coding = ""
+    if facts.resized or not goal.exact:
+        by_coding = facts.invisible_content or (facts.lost_range if facts.in_place else "")
     if not facts.in_place:
         return by_coding
-    by_resizing = facts.fixed_form or facts.blended_data or f"{facts.pages} images" * (facts.pages > 1)
+    pages = f"{facts.pages} images" if facts.pages > 1 else ""
+    by_resizing = facts.must_stay_exact or facts.data_kind_before_resize or pages
     return facts.uncopyable or by_coding or (f"the form of {by_resizing}" if facts.resized and by_resizing else "")

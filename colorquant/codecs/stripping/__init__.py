@@ -1,1 +1,1 @@
-"""Copies of the files that have no container of ours to be wrapped in again."""
+"""Remove metadata from the files that are copied and not written anew."""

@@ -130,12 +130,13 @@ def _tga(data: bytes) -> bytes:
     return picture + area + struct.pack("<I4x", len(picture)) + data[-18:]
 
 
+_STRIPPERS = {"ico": _ico, "ppm": _pnm, "qoi": _qoi, "jpeg2000": _jpeg2000, "psd": _psd, "tga": _tga}
+
+
 def stripped(data: bytes) -> bytes:
     format = sniff(data)
     assert format
     try:
-        return {"ico": _ico, "ppm": _pnm, "qoi": _qoi, "jpeg2000": _jpeg2000, "psd": _psd, "tga": _tga}[format.name](
-            data
-        )
+        return _STRIPPERS[format.name](data)
     except (IndexError, OverflowError, RecursionError, struct.error):
         raise ColorquantError(f"the {format.label} is truncated or corrupt") from None
