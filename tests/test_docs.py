@@ -137,6 +137,8 @@ def test_the_pictures_can_be_made_again(tmp_path):
 def test_a_benchmark_suite_prints_its_table(tmp_path, suite):
     if suite in ("background", "hue"):
         pytest.importorskip("skimage")
+    if suite == "compress":
+        pytest.importorskip("oxipng")
     words = [
         sys.executable,
         ROOT / "scripts" / "benchmark",
