@@ -34,6 +34,12 @@ def is_opaque(colors: PackedRGBA) -> bool:
     return bool(colors.min(initial=OPAQUE) >= OPAQUE)
 
 
+def is_gray(colors: PackedRGBA) -> bool:
+    return not any(
+        ((band ^ band >> 8) & 0xFFFF).any() for band in np.array_split(colors.ravel(), 1 + (colors.size >> 18))
+    )
+
+
 def has_soft_alpha(colors: PackedRGBA) -> bool:
     """Whether some color is neither opaque nor transparent."""
     return bool(((colors >= 1 << 24) & (colors < OPAQUE)).any())

@@ -157,12 +157,12 @@ def choose_palette(stats: ImageStats, settings: Settings) -> PaletteFit:
     return fit.moved_to(ditherer.refitted(stats.thumbnails, fit.pinned, settings.fit.bits))
 
 
-def remap(source: Source, fit: PaletteFit, dither: DitherSettings | None) -> Iterator[Bytes]:
-    """The indices of each frame."""
-    if dither and source.listed:
+def remap(source: Source, fit: PaletteFit, dither: DitherSettings) -> Iterator[Bytes]:
+    """The dithered indices of each frame."""
+    if source.listed:
         raise UsageError("a list of pixels has no neighbors to dither with")
     frames = _frames_for(source, fit)
-    if dither is None or fit.lossless:
+    if fit.lossless:
         return steady_frames(frames, lambda pixels, _: fit.color_map(pixels))
 
     from colorquant.remap.dither import Ditherer

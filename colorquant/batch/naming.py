@@ -111,9 +111,8 @@ class Namer:
             task = Task(found.path, path, kept_at=path, copy=not self._can_stay(found.format))
         else:
             task = self._renamed(found)
-        if self._converts_in(
-            found.root or os.path.dirname(found.path) or os.curdir
-        ):  # where a file that is kept stays as it is
+        # Beside its source, a file that is kept stays as it is.
+        if self._converts_in(found.root or os.path.dirname(found.path) or os.curdir):
             if found.format and (found.format.vector or found.format == self._destination.format):
                 return Task(found.path, spared="it needs no conversion")
             task = task._replace(kept_at=None)

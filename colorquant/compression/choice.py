@@ -10,7 +10,7 @@ from colorquant.codecs.formats import JPEG, PNG, Format
 from colorquant.codecs.frames import CoderEffort
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.compression import content
-from colorquant.compression.decision import WOULD_LOSE, Decision
+from colorquant.compression.decision import WOULD_LOSE, Decision, Facts
 from colorquant.compression.encoder import Candidate
 from colorquant.compression.exact import exact_candidate, has_own_form
 from colorquant.compression.goal import Goal, Quality, best_within
@@ -40,6 +40,7 @@ def best(
     prepared: Source,
     file: bytes | None,
     format: Format,
+    facts: Facts,
     decision: Decision,
     goal: Goal,
     settings: Settings,
@@ -49,7 +50,7 @@ def best(
     copy = stripped(file) if file and own.compresses and not settings.keep_metadata else file
     # A result has to beat a file that has few enough colors, and may exceed its stripped copy only by a marker.
     to_beat = float("inf")
-    if file and copy and not (own == format and content.has_more_colors(source, goal.max_colors)):
+    if file and copy and not (own == format and facts.too_many_colors):
         to_beat = min(len(file), len(copy) + _LEAST_BYTES)
     if decision.action != "lossy":
         strict = decision.action == "strict" or bool(content.unseen_content(source))

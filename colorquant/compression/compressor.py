@@ -132,7 +132,7 @@ def _coded(
     prepared = pipeline.prepare(source, settings._replace(resize=None), format)
     if not facts.had_lossy_pass:
         settings = settings.marking(lossy=True, source_checksum=checksum_of(prepared))
-    best = choice.best(source, prepared, file, format, decision, goal, settings)
+    best = choice.best(source, prepared, file, format, facts, decision, goal, settings)
     if isinstance(best, KeepReason):
         return best
     info = prepared.info

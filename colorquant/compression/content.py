@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from colorquant.arrays import PackedRGBA, has_soft_alpha, is_opaque, unpacked
+from colorquant.arrays import PackedRGBA, has_soft_alpha, is_gray, is_opaque, unpacked
 from colorquant.cluster.histogram import combined, count_colors
 from colorquant.codecs.source import Picture, Source
 from colorquant.sources.nine_patch import is_nine_patch
@@ -80,7 +80,7 @@ def _is_label_map(source: Picture) -> bool:
     rows, below = source.pixels[:-1:step], source.pixels[1::step]
     if rows.size == 0 or has_soft_alpha(rows):
         return False
-    gray = is_opaque(rows) and not ((rows ^ rows >> 8) & 0xFFFF).any()
+    gray = is_opaque(rows) and is_gray(rows)
     if gray and rows.max() & 0xFF < _DARK:
         return True
     values, beside = rows[:, :-1], rows[:, 1:]

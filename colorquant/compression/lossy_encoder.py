@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs.decoding import decode
@@ -22,20 +22,11 @@ _MOSAIC_FACTOR = 1.11  # 100 − the score of a picture, over that of its mosaic
 _CAP = 3  # times the usual setting for an aim. Only a smooth picture gets this far, and its blocks would show
 
 
-Preparation = Callable[[PackedRGBA], PackedRGBA] | None
-Prepared = Callable[[Preparation], PackedRGBA]
-
-
-def _prepared(pixels: PackedRGBA) -> Prepared:
-    """Gives the pixels after a coder's preparation, which is done once for all its trials."""
-    return cache(lambda prepare: prepare(pixels) if prepare else pixels)
-
-
 class LossyEncoder:
     """Each trial is a whole file, and is scored as it decodes."""
 
     def __init__(
-        self, coder: LossyCoder, pixels: Prepared, settings: EncodeSettings, score: Callable[[bytes], float]
+        self, coder: LossyCoder, pixels: PackedRGBA, settings: EncodeSettings, score: Callable[[bytes], float]
     ) -> None:
         self._coder, self._pixels, self._settings, self._score = coder, pixels, settings, score
         self._tried: dict[float, Candidate] = {}
@@ -56,7 +47,7 @@ class LossyEncoder:
         if self._coder.whole_settings:
             setting = math.floor(setting)
         if setting not in self._tried:
-            data = self._coder.encode(self._pixels(self._coder.prepare), setting, self._settings)
+            data = self._coder.encode(self._pixels, setting, self._settings)
             score = self._score(data)
             self._tried[setting] = Candidate(score, score, None, lambda: data)
         return self._tried[setting]
@@ -70,7 +61,6 @@ class LossySearch:
             self._encode_settings = self._encode_settings._replace(metadata=source.info.stored.kept(settings.keep))
             source = as_stored(source)
         self._pixels = next(source.frames())
-        self._whole = _prepared(self._pixels)
         coders_for = format.codec().lossy_coders
         assert coders_for
         self._coders, self._budget = coders_for(source.info), original.budget
@@ -124,6 +114,14 @@ class LossySearch:
         decoding = DecodeSettings(self._original.settings.decode.max_pixels, convert=in_srgb)
         return self._original.reference.score(decode(data, decoding))
 
+    def _prepared(self, pixels: PackedRGBA) -> PackedRGBA:
+        prepare = self._coders[0].prepare
+        return prepare(pixels) if prepare else pixels
+
+    @cached_property
+    def _whole(self) -> PackedRGBA:
+        return self._prepared(self._pixels)
+
     @cached_property
     def _encoders(self) -> list[LossyEncoder]:
         return [LossyEncoder(coder, self._whole, self._encode_settings, self._score) for coder in self._coders]
@@ -138,9 +136,10 @@ class LossySearch:
         mosaic, settings = self._mosaic, self._encode_settings
         if mosaic is None and self._coders[0].draft is None:
             return []
-        pixels, score, factor = self._whole, self._score, 1.0
+        pixels = self._prepared(mosaic.pixels) if mosaic else self._whole
+        score, factor = self._score, 1.0
         if mosaic:
-            pixels, score, factor = _prepared(mosaic.pixels), mosaic.score, _MOSAIC_FACTOR
+            score, factor = mosaic.score, _MOSAIC_FACTOR
             settings = settings._replace(metadata=Metadata())
 
         def foreseen(coder: LossyCoder, data: bytes) -> float:

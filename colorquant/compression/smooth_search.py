@@ -3,7 +3,7 @@
 from colorquant.compression import trials
 from colorquant.compression.encoder import Candidate, Dial, Encoder
 from colorquant.compression.goal import Quality
-from colorquant.compression.trials import Point, local_power, loss, next_setting
+from colorquant.compression.trials import Point, are_apart, local_power, loss, next_setting
 from colorquant.settings.presets import SearchBudget
 
 _LEVELED_OFF = 0.2  # under this power, what error is left comes from elsewhere than the dial
@@ -44,21 +44,17 @@ def _cap(setting: float, candidate: Candidate) -> float:
     return float(f"{setting / max(candidate.strain, 0.01) ** (1 / _STRAIN_POWER):.4g}")
 
 
-def _is_far(first: float, second: float) -> bool:
-    return max(first, second) > _FAR * min(first, second)
-
-
 def _rehearse(sample: Encoder, aim: float, goal: float) -> float:
     """On a sample: the setting to start from."""
     dial = sample.dial
     setting = dial.within(sample.start(aim))
     tried: list[Point] = []
-    while len(tried) < 2 and setting > dial.lowest and (not tried or _is_far(tried[-1].setting, setting)):
+    while len(tried) < 2 and setting > dial.lowest and (not tried or are_apart(tried[-1].setting, setting, _FAR)):
         candidate = sample.at(setting)
         tried.append(Point(setting, _foreseen_loss(candidate.score)))
         setting = dial.within(min(next_setting(tried, goal, _usual_power(aim)), _cap(setting, candidate)))
     is_hopeless = bool(tried) and _is_out_of_reach(tried, aim, dial)
-    return dial.lowest if is_hopeless or not _is_far(setting, dial.lowest) else setting
+    return dial.lowest if is_hopeless or not are_apart(setting, dial.lowest, _FAR) else setting
 
 
 def for_score(encoder: Encoder, sample: Encoder | None, quality: Quality, budget: SearchBudget) -> Candidate:

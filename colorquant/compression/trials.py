@@ -21,8 +21,8 @@ def loss(score: float) -> float:
     return max(100 - score, 0.01)
 
 
-def are_apart(first: float, second: float) -> bool:
-    return max(first, second) > _LEAST_SPREAD * min(first, second)
+def are_apart(first: float, second: float, factor: float = _LEAST_SPREAD) -> bool:
+    return max(first, second) > factor * min(first, second)
 
 
 def _power(first: Point, second: Point) -> float:

@@ -33,10 +33,12 @@ def _shrunk(shape: tuple[int, int], pixels: PackedRGBA) -> PackedRGBA:
     """With a Lanczos filter on sRGB values, as browsers do it. An exact enlargement shrinks back exactly."""
     from PIL import Image
 
+    from colorquant.codecs.pillow import image_of
+
     if (original := _before_enlarging(pixels, shape)) is not None:
         return original
     if is_opaque(pixels):
-        image = Image.frombuffer("RGBX", pixels.shape[::-1], np.ascontiguousarray(pixels), "raw", "RGBX", 0, 1)
+        image = image_of(pixels, "RGBX")
         return packed(np.asarray(image.resize(shape[::-1], Image.Resampling.LANCZOS))) | OPAQUE
 
     # Premultiplied, and in floats: in 8 bits the overshoot of alpha is clipped and that of color is not, leaving a rim.

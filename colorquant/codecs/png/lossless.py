@@ -6,9 +6,10 @@ from typing import NamedTuple
 import deflate
 import numpy as np
 
-from colorquant.arrays import Array, Bytes, PackedRGBA, is_opaque, unpacked
+from colorquant.arrays import Array, Bytes, PackedRGBA, is_gray, is_opaque, unpacked
 from colorquant.codecs.frames import CoderEffort
 from colorquant.codecs.png import zlib_stream
+from colorquant.codecs.png.chunks import chunk
 from colorquant.color.indices import ColorTable, renumbered
 from colorquant.kernels import png_filters
 
@@ -48,18 +49,16 @@ class Form(NamedTuple):
 
     @property
     def table_bytes(self) -> int:
-        alphas = b"" if self.table is None else unpacked(self.table)[:, 3].tobytes().rstrip(b"\xff")
-        return 0 if self.table is None else 12 + 3 * len(self.table) + len(alphas) + 12 * bool(alphas)
+        return 0 if self.table is None else sum(map(len, table_chunks(self.table)))
+
+
+def table_chunks(table: PackedRGBA) -> list[bytes]:
+    alphas = unpacked(table)[:, 3].tobytes().rstrip(b"\xff")
+    return [chunk(b"PLTE", unpacked(table)[:, :3].tobytes()), *([chunk(b"tRNS", alphas)] if alphas else [])]
 
 
 def indexed_form(indices: Bytes, colors: PackedRGBA) -> Form:
     return Form(INDEXED, next(depth for depth in (1, 2, 4, 8) if len(colors) <= 1 << depth), indices[..., None], colors)
-
-
-def is_gray(colors: PackedRGBA) -> bool:
-    return not any(
-        ((band ^ band >> 8) & 0xFFFF).any() for band in np.array_split(colors.ravel(), 1 + (colors.size >> 18))
-    )
 
 
 def true_color_form(pixels: PackedRGBA, gray: bool) -> Form:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from colorquant.arrays import PackedRGBA, is_opaque, unpacked, without_hidden_color
+from colorquant.arrays import PackedRGBA, is_gray, is_opaque, unpacked, without_hidden_color
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames
 from colorquant.codecs.marker import Checksum
 from colorquant.codecs.metadata import Metadata, Part
@@ -58,8 +58,7 @@ def file_of(form: Form, body: list[bytes], metadata: Metadata) -> bytes:
         body = [chunk(b"bKGD", struct.pack(f">{len(levels)}H", *levels)), *body]
     picture = [chunk(b"IHDR", struct.pack(">IIBB3x", *form.samples.shape[1::-1], form.depth, form.kind))]
     if table is not None:
-        alphas = unpacked(table)[:, 3].tobytes().rstrip(b"\xff")
-        picture += [chunk(b"PLTE", unpacked(table)[:, :3].tobytes()), *([chunk(b"tRNS", alphas)] if alphas else [])]
+        picture += lossless.table_chunks(table)
     parts = [_significant_bits(part.data[8:-4], form) for part in metadata.parts if part.data[4:8] == b"sBIT"]
     # A profile that is still there and does not suit the color type says sRGB.
     unsuited = b"GRAY" if form.kind & RGB else b"RGB "
@@ -91,7 +90,7 @@ def _smallest_file(forms: Iterable[Form], pixels: PackedRGBA, settings: EncodeSe
 
 def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
     """In whichever form is smallest and loses nothing, unless it is to stay gray."""
-    if settings.gray and lossless.is_gray(pixels):
+    if settings.gray and is_gray(pixels):
         return _smallest_file([lossless.true_color_form(pixels, gray=True)], pixels, settings)
     return _smallest_file(lossless.forms_of(pixels, may_be_gray(settings.metadata)), pixels, settings)
 
@@ -129,7 +128,7 @@ def encode_smallest(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     """A palette takes up to 4 bytes a color, which a small or a gray picture can be better off without."""
     if indexed.timing:
         return encode_indexed(indexed, settings)
-    indices, gray = next(indexed.frames()), lossless.is_gray(indexed.colors) and may_be_gray(settings.metadata)
+    indices, gray = next(indexed.frames()), is_gray(indexed.colors) and may_be_gray(settings.metadata)
     data = None if gray and settings.gray else encode_indexed(indexed, settings)
     if data and not (gray or len(data) < 12 * len(indexed.colors) + 200):
         return data
