@@ -14,6 +14,7 @@ from colorquant.arrays import packed
 from colorquant.codecs.frames import EncodeSettings
 from colorquant.codecs.png import writer as png_writer
 from colorquant.codecs.png import zlib_stream
+from colorquant.kernels import huffman
 
 FORMATS = ["png", "gif", "webp"]
 
@@ -33,11 +34,42 @@ def test_large_pictures_read_back_too(format, count):
     assert np.array_equal(by_pillow(result.encode(format))[..., :3], result.to_array())
 
 
-@pytest.mark.parametrize("level", [0, 1, 7, 10])
+@pytest.mark.parametrize("level", [0, 1, 7, 10, 11])
 @pytest.mark.parametrize("spread", [1, 3, 256])
 def test_pieces_join_into_one_zlib_stream(level, spread):
     data = np.random.default_rng(level).integers(0, spread, 1_100_003, np.uint8)
     assert zlib.decompress(zlib_stream.compress(data, level)) == data.tobytes()
+
+
+def repetitive(random):
+    """Literals of very uneven frequency, runs, and copies of any length from any distance."""
+    data = bytearray([0])
+    for _ in range(int(random.choice([1, 10, 300, 3000]))):
+        distance, length = int(random.choice([1, 2, random.integers(1, 40_000), 32_768])), int(random.integers(1, 300))
+        if random.random() < 0.5 or distance > len(data):
+            data += (random.geometric(random.choice([0.02, 0.5]), length // 8 + 1) % 256).astype(np.uint8).tobytes()
+        else:
+            data += (data[-distance:][:length] * length)[:length]
+    return np.frombuffer(data, np.uint8)
+
+
+@pytest.mark.parametrize("level", [10, 11])
+@pytest.mark.parametrize("seed", range(40))
+def test_parsed_streams_inflate_and_are_about_as_small_as_zlibs_best(seed, level):
+    data = repetitive(np.random.default_rng(seed))
+    stream = zlib_stream.compress(data, level)
+    assert zlib.decompress(stream) == data.tobytes()
+    assert len(stream) <= 1.02 * len(zlib.compress(data, 9)) + 2
+
+
+def test_codes_are_held_to_15_bits():
+    counts = [1, 2]
+    while len(counts) < 24:
+        counts.append(counts[-1] + counts[-2])
+    tokens = np.append(np.arange(24).repeat(counts), 256).astype(np.uint32)
+    out = np.empty(5 * len(tokens) + 16, np.uint8)
+    stream = out[: huffman.write(tokens, True, out)]
+    assert zlib.decompress(stream, -15) == tokens[:-1].astype(np.uint8).tobytes()
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ cdef enum:
     SPAN = 512  # pixels of a row that are blurred at a time
     PADDED_SPAN = SPAN + 2 * BORDER
 
-# deflate_blocks, from RFC 1951
+# deflate_blocks, huffman and lz77_parse, from RFC 1951
 cdef enum:
     STORED_BLOCK = 0
     FIXED_BLOCK = 1

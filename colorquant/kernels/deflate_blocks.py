@@ -17,11 +17,11 @@ from cython.cimports.colorquant.kernels.constants import (
     REPEAT_LAST,
     STORED_BLOCK,
 )
+from cython.cimports.colorquant.kernels.shared import distance_extra_bits, fixed_length, length_extra_bits, length_order
 from cython.cimports.libc.string import memcpy, memset
 
 # `at` and `end` count bits. Past the end it reads zeros, and a fault moves it there: one test catches both.
 Reader = cython.struct(data=cython.p_const_uchar, at=Py_ssize_t, end=Py_ssize_t)
-_ORDER = cython.declare(cython.int[LENGTH_CODES], [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15])
 
 
 @cython.cfunc
@@ -94,17 +94,6 @@ def _build(lengths: cython.p_uchar, count: cython.int, table: cython.p_ushort) -
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _fixed_lengths(lengths: cython.p_uchar) -> cython.void:
-    """The code lengths of section 3.2.6."""
-    memset(lengths, 8, LITERAL_CODES)
-    memset(lengths + 144, 9, 256 - 144)
-    memset(lengths + 256, 7, 280 - 256)
-    memset(lengths + LITERAL_CODES, 5, DISTANCE_CODES)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def _read_lengths(
     reader: cython.pointer[Reader], count: cython.int, table: cython.p_ushort, lengths: cython.p_uchar
 ) -> cython.void:
@@ -112,7 +101,7 @@ def _read_lengths(
     listed: cython.int = 4 + _take(reader, 4)
     i: cython.int
     for i in range(LENGTH_CODES):
-        lengths[_ORDER[i]] = _take(reader, 3) if i < listed else 0
+        lengths[length_order(i)] = _take(reader, 3) if i < listed else 0
     width: cython.int = _build(lengths, LENGTH_CODES, table)
     i = 0
     while i < count:
@@ -151,7 +140,8 @@ def _skip_coded(reader: cython.pointer[Reader], dynamic: cython.bint, tables: cy
         distance_count = 1 + _take(reader, 5)
         _read_lengths(reader, literal_count + distance_count, literals, lengths)
     else:
-        _fixed_lengths(lengths)
+        for i in range(cython.cast(cython.int, ALL_CODES)):
+            lengths[i] = fixed_length(i)
     if reader.at > reader.end:
         return
     literal_width: cython.int = _build(lengths, literal_count, literals)
@@ -160,9 +150,9 @@ def _skip_coded(reader: cython.pointer[Reader], dynamic: cython.bint, tables: cy
     while symbol != END_OF_BLOCK and reader.at <= reader.end:
         if symbol > END_OF_BLOCK:
             # A copy: its length and its distance each have extra bits (section 3.2.5).
-            reader.at += (symbol - 261) >> 2 if 265 <= symbol < 285 else 0
+            reader.at += length_extra_bits(symbol - END_OF_BLOCK - 1)
             symbol = _symbol(reader, distances, distance_width)
-            reader.at += max((symbol >> 1) - 1, 0)
+            reader.at += distance_extra_bits(symbol)
         symbol = _symbol(reader, literals, literal_width)
 
 

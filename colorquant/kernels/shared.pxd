@@ -182,3 +182,24 @@ cdef inline unsigned int scatter(unsigned int key) noexcept nogil:
 cdef inline unsigned int guess_cell(unsigned int color) noexcept nogil:
     """Where to keep the guess for colors like this one. Odd if it is translucent."""
     return scatter(color & 0xF8F8F8F8U) >> 17 << 1 | (color >> 24 != OPAQUE)
+
+
+cdef inline int length_extra_bits(int code) noexcept nogil:
+    """Those that follow one of deflate's 29 codes for the length of a copy (RFC 1951, section 3.2.5)."""
+    return (code - 4) >> 2 if 8 <= code < 28 else 0
+
+
+cdef inline int distance_extra_bits(int code) noexcept nogil:
+    return max((code >> 1) - 1, 0)
+
+
+cdef inline int length_order(int place) noexcept nogil:
+    """The order in which a dynamic block lists the codes for its code lengths (section 3.2.7)."""
+    if place < 4:
+        return (16 + place) % 19
+    return 8 - ((place - 3) >> 1) if place & 1 else 6 + (place >> 1)
+
+
+cdef inline int fixed_length(int symbol) noexcept nogil:
+    """Of a code in a fixed block (section 3.2.6). The distances follow the 288 literals and lengths."""
+    return 5 if symbol >= 288 else 9 if 144 <= symbol < 256 else 7 if 256 <= symbol < 280 else 8

@@ -1,34 +1,45 @@
-"""Compress with libdeflate, in pieces that threads can share.
+"""Compress a picture's rows, in pieces that threads can share.
 
-libdeflate only makes whole streams. To join them, each piece's last block is unmarked as final and an
-empty stored block brings it to a byte boundary, which is what zlib's sync flush does.
+Levels up to 9 are libdeflate's. From 10 they parse near-optimally, with `kernels.lz77_parse`, which passes over the
+long copies of a picture where libdeflate's own parser visits every byte.
 """
 
 import deflate
+import numpy as np
 
 from colorquant.arrays import Bytes
-from colorquant.kernels import deflate_blocks
+from colorquant.kernels import deflate_blocks, huffman, lz77_parse
 from colorquant.system import threads
 
-# Each piece starts with an empty window. That costs a photo under 1%, but flat graphics, which the slow
-# levels are used on, far more; so those get larger pieces.
+# Each piece starts new codes, and with libdeflate an empty window. That costs a photo under 1%, but flat graphics,
+# which the slow levels are used on, far more; so those get larger pieces.
 _LEAST_PIECE, _LEAST_SLOW_PIECE, _MOST_PIECE, _PIECES = 1 << 18, 1 << 20, 1 << 22, 8
-_HEADER = b"\x78\xda"
+_SEARCHES = {10: (16, 1), 11: (512, 4)}  # by level: the places tried for a copy, and the passes
+_HEADER, _WINDOW = b"\x78\xda", 1 << 15
 
 
-def compress(data: Bytes, level: int) -> bytes:
-    flat = data.ravel()
-    size = min(max(flat.size // _PIECES, _LEAST_PIECE if level < 9 else _LEAST_SLOW_PIECE), _MOST_PIECE)
-    spans = threads.bands((flat.size, 1), size)
+def compress(lines: Bytes, level: int) -> bytes:
+    flat = lines.ravel()
+    size = min(max(flat.size // _PIECES, _LEAST_SLOW_PIECE if level in _SEARCHES else _LEAST_PIECE), _MOST_PIECE)
 
-    def piece(span: slice) -> bytearray:
+    def parsed(span: slice) -> bytes:
+        start = min(span.start, _WINDOW)
+        data = flat[span.start - start : span.stop]
+        tokens = np.empty(2 * data.size, np.uint32)
+        count = lz77_parse.parse(data, start, lines.shape[-1], *_SEARCHES[level], tokens)
+        stream = np.empty(6 * count + 16, np.uint8)
+        return stream[: huffman.write(tokens[:count], span.stop == flat.size, stream)].tobytes()
+
+    def quick(span: slice) -> bytes:
+        """libdeflate only makes whole streams. So its last block is unmarked as final, and an empty one follows."""
         stream = deflate.deflate_compress(flat[span].data, level)
         if span.stop == flat.size:
-            return stream
+            return bytes(stream)
         stream += bytes(4)
         start, end = deflate_blocks.last_block(stream)
         stream[start >> 3] &= ~(1 << (start & 7))
         stream[end >> 3] &= (1 << (end & 7)) - 1
-        return stream[: (end + 3 + 7) >> 3] + b"\0\0\xff\xff"
+        return bytes(stream[: (end + 3 + 7) >> 3]) + b"\0\0\xff\xff"
 
-    return b"".join([_HEADER, *threads.each(piece, spans), deflate.adler32(flat.data).to_bytes(4)])
+    pieces = threads.each(parsed if level in _SEARCHES else quick, threads.bands((flat.size, 1), size))
+    return b"".join([_HEADER, *pieces, deflate.adler32(flat.data).to_bytes(4)])

@@ -1,0 +1,3 @@
+from colorquant.arrays import Array, Bytes
+
+def write(tokens: Array, final: bool, out: Bytes) -> int: ...

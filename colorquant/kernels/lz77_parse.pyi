@@ -1,0 +1,3 @@
+from colorquant.arrays import Array, Bytes
+
+def parse(data: Bytes, start: int, stride: int, depth: int, passes: int, tokens: Array) -> int: ...
