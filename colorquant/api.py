@@ -14,7 +14,7 @@ from colorquant.compression.goal import goal_for
 from colorquant.compression.result import Compressed
 from colorquant.errors import naming
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized
-from colorquant.metrics.source import SourceReference
+from colorquant.metrics.source import score_source
 from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options, parse_options, refuse_unknown
 from colorquant.options.keywords import (
     ColorArray,
@@ -168,12 +168,12 @@ class Scorer:
         """`original` is anything that `quantize` takes."""
         self._settings = settings_for(parse_options(options, RunKeywords.__annotations__))
         with threads.Cores(self._settings.jobs).working(), naming(original):
-            self._reference = SourceReference(read(original, self._settings.decode))
+            self._original = read(original, self._settings.decode)
 
     def score(self, candidate: ImageLike) -> float:
         """The score of a picture of the same size. For animations, the mean over their frames."""
         with threads.Cores(self._settings.jobs).working(), naming(candidate):
-            return self._reference.score(read(candidate, self._settings.decode))
+            return score_source(self._original, read(candidate, self._settings.decode))
 
 
 @spelled_out(RunKeywords)

@@ -35,8 +35,9 @@ def is_opaque(colors: PackedRGBA) -> bool:
 
 
 def is_gray(colors: PackedRGBA) -> bool:
+    flat, band = colors.ravel(), 1 << 18
     return not any(
-        ((band ^ band >> 8) & 0xFFFF).any() for band in np.array_split(colors.ravel(), 1 + (colors.size >> 18))
+        ((part := flat[at : at + band]) ^ part >> 8).astype(np.uint16).any() for at in range(0, len(flat), band)
     )
 
 

@@ -20,8 +20,10 @@ from colorquant.kernels import (
     deflate_blocks,
     diffusion,
     histogram,
+    huffman,
     importance,
     lloyd,
+    lz77_parse,
     lz77_rdo,
     lzw,
     nearest,
@@ -181,11 +183,14 @@ def valid_calls():
         png_filters.pack_bits: dict(indices=octets(H, W), depth=2, out=octets(H, 3)),
         ssim.same: dict(first=colors(H, W), second=colors(H, W)),
         ssim.to_light: dict(pixels=colors(H, W), decode=floats(256, 256), out=floats(3, H, W)),
-        ssim.halve: dict(planes=floats(3, H, W), out=floats(3, H // 2, W // 2)),
         ssim.compare: dict(
-            original=floats(3, H, W), distorted=floats(3, H, W), box=(0, H, 0, W), channels=3, opsin=floats(24),
-            taps=floats(5), scratch=floats(4, 2, H + 8, W), sums=np.zeros((3, 6)),
+            original=floats(3, H, W), distorted=floats(3, H, W), box=(0, H, 0, W), channels=filled(3, 2),
+            opsin=floats(24), taps=floats(5), sums=np.zeros((2, 3, 6)), reduced=floats(2, 3, 2, 3),
         ),
+        lz77_parse.parse: dict(
+            data=octets(N), start=0, stride=W, depth=4, passes=1, tokens=np.zeros(N + 1, np.uint32)
+        ),
+        huffman.write: dict(tokens=np.array([7, 257, 256], np.uint32), final=True, out=octets(31)),
     }  # fmt: skip
 
 
@@ -222,8 +227,7 @@ MAY_BE_SHORTER = MAY_BE_EMPTY | {
     (regions.merge_small, "indices", 1),
     (png_filters.unfilter, "rows", 0),
     (png_filters.pack_bits, "indices", 1),
-    (ssim.halve, "planes", 1),
-    (ssim.halve, "planes", 2),
+    (lz77_parse.parse, "data", 0),
 }
 
 
@@ -388,8 +392,15 @@ def test_more_than_256_centers_are_refused(kernel, changes):
         (ssim.compare, dict(box=(0, H, -1, W))),
         (ssim.compare, dict(box=(0, H, 0, W + 1))),
         (ssim.compare, dict(box=(0, H, 5, 4))),
-        (ssim.compare, dict(channels=0, scratch=floats(1, 2, H + 8, W))),
-        (ssim.compare, dict(channels=4, scratch=floats(5, 2, H + 8, W), sums=np.zeros((4, 6)))),
+        (ssim.compare, dict(channels=filled(4, 2))),
+        (ssim.compare, dict(channels=filled(1, 7), sums=np.zeros((7, 3, 6)), reduced=floats(2, 3, 1, 1))),
+        (lz77_parse.parse, dict(start=-1, tokens=np.zeros(2 * N, np.uint32))),
+        (lz77_parse.parse, dict(start=N)),
+        (lz77_parse.parse, dict(stride=0)),
+        (lz77_parse.parse, dict(depth=0)),
+        (lz77_parse.parse, dict(passes=0)),
+        (huffman.write, dict(tokens=np.array([286, 256], np.uint32))),
+        (huffman.write, dict(tokens=np.array([257 | 30 << 9, 256], np.uint32))),
     ],
     ids=label,
 )
@@ -400,8 +411,8 @@ def test_a_setting_out_of_range_is_refused(kernel, changes):
 
 def test_a_tile_may_be_512_wide_and_no_wider():
     def compare(width):
-        tile, scratch = floats(3, H, width), floats(4, 2, H + 8, width)
-        call(ssim.compare, original=tile, distorted=tile, scratch=scratch, box=(0, H, 0, width))
+        tile, reduced = floats(3, H, width), floats(2, 3, 2, -(-width // 4))
+        call(ssim.compare, original=tile, distorted=tile, reduced=reduced, box=(0, H, 0, width))
 
     compare(512)
     with pytest.raises(ValueError, match="512"):

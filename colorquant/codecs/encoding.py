@@ -5,7 +5,7 @@ from contextlib import suppress
 from colorquant.arrays import PackedRGBA
 from colorquant.codecs import marker
 from colorquant.codecs.decoding import decode
-from colorquant.codecs.formats import GIF, PNG, Format, sniff
+from colorquant.codecs.formats import GIF, Format, sniff
 from colorquant.codecs.frames import EncodeSettings, IndexedFrames, Timing
 from colorquant.codecs.metadata import Metadata
 from colorquant.codecs.source import DecodeSettings, Source, as_stored
@@ -24,15 +24,6 @@ def encode_pixels(pixels: PackedRGBA, format: Format, settings: EncodeSettings) 
     write = format.codec().write_pixels
     assert write
     return write(pixels, settings)
-
-
-def encode_smallest(indexed: IndexedFrames, format: Format, settings: EncodeSettings) -> bytes:
-    """The same pixels, with or without their palette."""
-    if format == PNG:
-        from colorquant.codecs.png import writer
-
-        return writer.encode_smallest(indexed, settings)
-    return encode_indexed(indexed, format, settings)
 
 
 def claimed_marker(data: bytes) -> marker.Marker | None:

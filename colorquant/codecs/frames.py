@@ -32,11 +32,12 @@ class IndexedFrames(NamedTuple):
 class CoderEffort(NamedTuple):
     """How hard the coders try."""
 
-    quick_deflate: int = 7  # libdeflate's levels
+    quick_deflate: int = 7  # levels, as in `png.zlib_stream`
     thorough_deflate: int = 10
     thorough: bool = False  # whether a file's bytes count for more than its time, as they do when compressing
     by_size: bool = True  # whether the efforts are adjusted to what a picture's size and depth repay
     try_filters: bool = True  # PNG's row filters, on indices
+    short_trials: bool = False  # choose a PNG's form and filter on a few strips, even if `thorough`
     webp_method: int = 4
     webp_effort: int = 60
     photo_webp_effort: int = 25  # a longer search for repeats finds next to none in a photo
@@ -58,6 +59,7 @@ class EncodeSettings(NamedTuple):
     marking: Marking = Marking()
     gray: bool = False  # the source has one channel, and programs that read the result may count on that
     fixed_form: bool = False  # the same holds for its color type, whichever that is
+    any_form: bool = False  # the palette may be left out, if the same pixels are smaller without it
     graphic: bool = False  # has flat areas, as opposed to a photo
 
     def marked(self, checksum: int) -> Metadata:

@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING
 
 from colorquant.arrays import has_soft_alpha
-from colorquant.codecs import encoding
 from colorquant.codecs.copying import stripped
 from colorquant.codecs.decoding import decode
-from colorquant.codecs.formats import JPEG, PNG, Format
-from colorquant.codecs.frames import CoderEffort
+from colorquant.codecs.formats import Format
+from colorquant.codecs.png.lossless import estimated_size
 from colorquant.codecs.source import DecodeSettings, Source
 from colorquant.compression import content
 from colorquant.compression.decision import WOULD_LOSE, Decision, Facts
@@ -25,11 +24,9 @@ if TYPE_CHECKING:
 _NO_GAIN, _TOO_POOR = "already small", "under the minimum score"
 # A lossy result must save 64 bytes and 5% of an exact one, or 10% if the source is lossy.
 _LEAST_BYTES, _LEAST_SAVING, _LEAST_SAVING_AGAIN = 64, 0.05, 0.1
-# An exact file is hardly ever under the first share of a lossless source, or the second of a lossy one or of a trial.
-_LEAST_SHARE, _LEAST_CLOSE_SHARE = 0.6, 0.8
-# Quicker exact PNGs, which take 3% and 25% of the time, each with the least share of its bytes that the real one has.
-_DRAFTS = ((CoderEffort(), _LEAST_CLOSE_SHARE), (CoderEffort(thorough=True, by_size=False), 0.97))
-_TINY_PIXELS, _SAMPLE_PIXELS = 1 << 10, 1 << 14
+# An exact file is seldom under the first share of its estimate, or the second of a lossy source.
+_LEAST_SHARE, _LEAST_LOSSY_SHARE = 0.7, 0.8
+_TINY_PIXELS = 1 << 10
 _CLEAR_LEAD = 2  # by which a result rules out an estimate
 _GROUND_PRICE = 2.5  # the bytes that keeping a flat ground exact may take, over those of a lossy file
 _NEAR_AIM = 0.4
@@ -100,7 +97,11 @@ def _best_candidate(original: Original, file: bytes | None, goal: Goal) -> Candi
     lossless = rival.score == 100
     renumbered = lossless and has_own_form(source, format)
     prefer_exact = renumbered or not goal.accepts(rival) or (goal.wants_best_look and not lossless)
-    exact = _smaller_exact(original, file, goal) if prefer_exact or _exact_may_win(original, file, rival) else None
+    exact = None
+    if prefer_exact or _exact_may_win(original, file, rival):
+        settings = original.settings if prefer_exact else original.settings.with_short_trials()
+        exact = exact_candidate(source, file, format, settings, strict=False)
+        exact = exact if exact and goal.fits(exact.size) and (file is None or exact.size < len(file)) else None
     if exact and prefer_exact:
         return exact
     safe = exact or kept
@@ -111,44 +112,21 @@ def _best_candidate(original: Original, file: bytes | None, goal: Goal) -> Candi
     return rival if _is_worth_a_loss(rival.size, safe.size, again=bool(kept) and source.info.lossy) else safe
 
 
-def _smaller_exact(original: Original, file: bytes | None, goal: Goal) -> Candidate | None:
-    exact = exact_candidate(original.source, file, original.format, original.settings, strict=False)
-    return exact if exact and goal.fits(exact.size) and (file is None or exact.size < len(file)) else None
-
-
 def _exact_may_win(original: Original, file: bytes | None, rival: Candidate) -> bool:
     """Whether it is worth the time to make one."""
-    source, format = original.source, original.format
+    source, info, codec = original.source, original.source.info, original.format.codec()
     stored = None
-    if file and source.info.format == format:
+    if file and info.format == original.format:
         stored = len(file) - sum(len(part.data) for part in original.encode_settings.metadata.parts)
-    if stored and source.info.lossy:
-        return format == JPEG and not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * stored, again=True)
-    if original.area > _TINY_PIXELS:
-        if source.timing or not format.indexed:
-            return False
-        size = stored or (source.info.file_size if not (source.info.lossy or source.info.resized) else None)
-        is_near = bool(size and not _is_worth_a_loss(rival.size, _LEAST_SHARE * size))
-        if not (is_near or not (stored or content.is_photo(source)) or _strips_may_win(original, rival)):
-            return False
-    if format != PNG:
+    if stored and info.lossy:
+        return bool(codec.repack) and not _is_worth_a_loss(rival.size, _LEAST_LOSSY_SHARE * stored, again=True)
+    if source.timing or not original.format.indexed:
+        return original.area <= _TINY_PIXELS
+    size = stored or (None if info.lossy or info.resized else info.file_size)
+    if (size and not _is_worth_a_loss(rival.size, _LEAST_SHARE * size)) or not (stored or content.is_photo(source)):
         return True
-    for effort, least_share in _DRAFTS:
-        settings = original.settings._replace(encode=original.settings.encode._replace(effort=effort))
-        draft = exact_candidate(source, file, format, settings, strict=False)
-        if draft is None or _is_worth_a_loss(rival.size, least_share * draft.size):
-            return False
-    return True
-
-
-def _strips_may_win(original: Original, rival: Candidate) -> bool:
-    """A clean gradient is all but free in true color, however loosely its file was packed."""
-    sample = original.sample(_SAMPLE_PIXELS, rows=8, columns=256) if original.format.codec().write_pixels else None
-    if sample is None:
-        return False
-    quick = sample.encode_settings._replace(effort=CoderEffort())
-    trial = encoding.encode_pixels(next(sample.source.frames()), original.format, quick)
-    return not _is_worth_a_loss(rival.size, _LEAST_CLOSE_SHARE * len(trial) * original.area / sample.area)
+    # A clean gradient is all but free in true color, however loosely its file was packed.
+    return bool(codec.write_pixels) and not _is_worth_a_loss(rival.size, _LEAST_SHARE * estimated_size(source.pixels))
 
 
 def _best_lossy(original: Original, file: bytes | None, goal: Goal) -> Candidate:

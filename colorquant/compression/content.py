@@ -3,9 +3,11 @@
 import numpy as np
 
 from colorquant.arrays import PackedRGBA, has_soft_alpha, is_gray, is_opaque, unpacked
-from colorquant.cluster.histogram import combined, count_colors
+from colorquant.cluster.histogram import count_colors
 from colorquant.codecs.source import Picture, Source
+from colorquant.color.indices import ColorTable
 from colorquant.sources.nine_patch import is_nine_patch
+from colorquant.system import threads
 
 _SAMPLE_PIXELS = 1 << 16
 _PHOTO_COLORS = 4096  # in a sample of four times as many pixels
@@ -50,28 +52,25 @@ def ground_of(source: Source) -> int:
 
 
 def has_more_colors(source: Source, ceiling: int | None) -> bool:
-    if ceiling is None:
-        return False
-    histogram = combined(count_colors(pixels, _SAMPLE_PIXELS) for pixels in source.frames())
-    return len(histogram) + bool(histogram.transparent) > ceiling
-
-
-def _scattered(source: Picture) -> PackedRGBA:
-    """About 1,000 of its pixels."""
-    return source.pixels[:: max(1, len(source.pixels) // 32), :: max(1, source.shape[1] // 32)]
+    """`ceiling` is at most 256."""
+    table = ColorTable()
+    return ceiling is not None and any(
+        table.indices(pixels[rows]) is None or len(table.colors) > ceiling
+        for pixels in source.frames()
+        for rows in threads.bands(pixels.shape, _SAMPLE_PIXELS)
+    )
 
 
 def has_few_colors(source: Source) -> bool:
-    if source.timing:
-        return False
-    return len(np.unique(_scattered(source))) <= _FEW_COLORS and not has_more_colors(source, _FEW_COLORS)
+    return not source.timing and not has_more_colors(source, _FEW_COLORS)
 
 
 def _is_normal_map(source: Picture) -> bool:
     """Nearly every pixel is a vector of length 1, with its axes from −1 to 1 as levels from 0 to 255."""
-    vectors = unpacked(np.unique(_scattered(source)))[:, :3] / 127.5 - 1
-    is_unit = np.abs(np.sqrt((vectors**2).sum(axis=1)) - 1) < _UNIT_SLACK
-    return len(vectors) > _FEW_COLORS and bool(is_unit.mean() > 0.95)
+    scattered = np.sort(source.pixels[:: max(1, len(source.pixels) // 32), :: max(1, source.shape[1] // 32)], axis=None)
+    vectors = unpacked(scattered[np.append(True, scattered[1:] != scattered[:-1])])[:, :3] / np.float32(127.5) - 1
+    is_unit = np.abs(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) - 1) < _UNIT_SLACK
+    return len(vectors) > _FEW_COLORS and int(np.count_nonzero(is_unit)) > 0.95 * len(vectors)
 
 
 def _is_label_map(source: Picture) -> bool:
@@ -88,7 +87,7 @@ def _is_label_map(source: Picture) -> bool:
     if np.count_nonzero(inside) <= _INSIDE * inside.size:
         return False
     distinct, counts = np.unique(values, return_counts=True)
-    on_edges = np.bincount(np.searchsorted(distinct, values[~inside]), minlength=len(distinct))
+    on_edges = np.diff(np.sort(values[~inside]).searchsorted(distinct, "right"), prepend=0)
     typical = np.median(1 - on_edges / counts)
     if typical < _INSIDE:
         return False

@@ -16,6 +16,7 @@ from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.goal import Quality, best_within
 from colorquant.compression.mosaic import Mosaic, mosaic_of
 from colorquant.compression.original import Original
+from colorquant.metrics.source import score_source
 
 _TYPICAL_LOSS = 15  # 100 − the score at a coder's typical setting
 _MOSAIC_FACTOR = 1.11  # 100 − the score of a picture, over that of its mosaic
@@ -112,7 +113,7 @@ class LossySearch:
     def _score(self, data: bytes) -> float:
         in_srgb = not self._original.source.info.metadata.profile
         decoding = DecodeSettings(self._original.settings.decode.max_pixels, convert=in_srgb)
-        return self._original.reference.score(decode(data, decoding))
+        return score_source(self._original.source, decode(data, decoding))
 
     def _prepared(self, pixels: PackedRGBA) -> PackedRGBA:
         prepare = self._coders[0].prepare

@@ -8,7 +8,7 @@ from colorquant.arrays import PackedRGBA, is_opaque
 from colorquant.codecs.decoding import decode
 from colorquant.codecs.rgba import turned_back
 from colorquant.codecs.source import DecodeSettings
-from colorquant.metrics.ssimulacra2 import Reference
+from colorquant.metrics.ssimulacra2 import score
 
 _TILE = 128
 _SHARE = 20  # one tile in so many
@@ -17,14 +17,14 @@ _LEAST_SIDE, _MOST_SIDE = 3, 6  # in tiles
 
 class Mosaic:
     def __init__(self, pixels: PackedRGBA) -> None:
-        self.pixels, self._reference = pixels, Reference(pixels)
+        self.pixels = pixels
 
     def score(self, data: bytes) -> float:
         """Halved chroma bleeds across the seams, as it will not in the picture. So they are mended first."""
         pixels = next(decode(data, DecodeSettings()).frames())
         for edge in (slice(0, None, _TILE), slice(_TILE - 1, None, _TILE)):
             pixels[edge], pixels[:, edge] = self.pixels[edge], self.pixels[:, edge]
-        return self._reference.score(pixels.__getitem__, not is_opaque(pixels))
+        return score(self.pixels, pixels.__getitem__, not is_opaque(pixels))
 
 
 def mosaic_of(upright: PackedRGBA, orientation: int) -> Mosaic | None:

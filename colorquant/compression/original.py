@@ -10,12 +10,12 @@ from colorquant.arrays import Bytes, PackedRGBA
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import Timing
 from colorquant.codecs.source import Picture, Source
-from colorquant.metrics.source import SourceReference
 from colorquant.remap.rate_distortion import visibility
 from colorquant.settings import Settings
 from colorquant.settings.presets import PRESETS
 
 _LARGE_PIXELS = 1 << 21  # from here one trial fewer is worth the percent that it might have saved
+_STRIP_ROWS, _STRIP_COLUMNS = 32, 384
 _GOLDEN_STEP = 0.618034  # spreads points the most evenly
 
 
@@ -25,7 +25,6 @@ class Original:
         self.format, self.settings = format, settings  # `format` is the one to write
         self.encode_settings = settings.encode_for(source.info)
         self.area = source.shape[0] * source.shape[1] * self.source.frame_count
-        self.reference = SourceReference(self.source)
         self.budget = settings.preset.search
         if self.area > _LARGE_PIXELS:
             self.budget = self.budget._replace(trials=max(1, self.budget.trials - 1))
@@ -38,12 +37,12 @@ class Original:
     def _still_visibility(self) -> Bytes:
         return visibility(next(self.source.frames()))
 
-    def sample(self, pixels: int, rows: int = 32, columns: int = 384) -> "Original | None":
+    def sample(self, pixels: int) -> "Original | None":
         """Strips from all over a still, stacked, on which a setting can be tried cheaply. None if it is small."""
         height, width = self.source.shape
-        columns = min(width, columns)
+        rows, columns = _STRIP_ROWS, min(width, _STRIP_COLUMNS)
         count = max(4, pixels // (rows * columns))
-        if self.source.timing or min(height, width) < 2 * max(rows, 64) or 3 * count * rows * columns > self.area:
+        if self.source.timing or min(height, width) < 4 * rows or 3 * count * rows * columns > self.area:
             return None
         whole, turns = next(self.source.frames()), np.arange(count) + 0.5
         tops = (turns / count * (height - rows)).astype(int)

@@ -12,12 +12,13 @@ import numpy as np
 from colorquant import pipeline
 from colorquant.arrays import Bytes, Flags, PackedRGBA, is_opaque
 from colorquant.cluster.fit import PaletteFit
-from colorquant.codecs.encoding import encode_smallest
+from colorquant.codecs.encoding import encode_indexed
 from colorquant.codecs.frames import DeltaFrames, IndexedFrames
 from colorquant.color.indices import count_indices, expanded, renumbered
 from colorquant.compression.encoder import Candidate, Dial
 from colorquant.compression.original import Original
 from colorquant.compression.palettes import Fitted, Palettes
+from colorquant.metrics.ssimulacra2 import score
 from colorquant.remap.animation import steady_frames
 from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
@@ -51,7 +52,7 @@ class PaletteEncoder:
         self.dial = _PHOTO_DIAL if palettes.photo else _DIAL
         slack = _SLACK if palettes.photo or original.format.lzw else 1
         self._bound, self._most_usage = slack * _by_aim(_BOUNDS, aim), slack * _by_aim(_USAGES, aim)
-        self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic)
+        self._encode_settings = original.encode_settings._replace(graphic=palettes.graphic, any_form=True)
         self._still: tuple[RateDistortionRemapper, ImportanceMap] | None = None
 
     def start(self, aim: float) -> float:
@@ -90,10 +91,6 @@ class PaletteEncoder:
             self._still = remapper, importance
         return importance
 
-    def _score(self, pixels: PackedRGBA, indices: Bytes, colors: PackedRGBA) -> float:
-        reference = self._original.reference.of_frame(pixels)
-        return reference.score(lambda box: expanded(indices[box], colors), not is_opaque(colors))
-
     def _candidate(self, fit: PaletteFit, frames: Iterator[Bytes]) -> Candidate:
         original, colors = self._original, fit.colors
         scores: list[float] = []
@@ -101,14 +98,14 @@ class PaletteEncoder:
 
         def scored() -> Iterator[Bytes]:
             for pixels, indices in zip(original.source.frames(), frames, strict=True):
-                scores.append(self._score(pixels, indices, colors))
+                scores.append(_score(pixels, indices, colors))
                 counts[:] += count_indices(indices)
                 yield indices
 
         stored = DeltaFrames(scored()) if original.source.timing else list(scored())
         indexed = IndexedFrames(colors, stored.__iter__, original.source.timing)
         indexed = _with_entries(indexed, (counts[: len(colors)] > 0) | ~fit.clustered)
-        encode = partial(encode_smallest, indexed, original.format, self._encode_settings)
+        encode = partial(encode_indexed, indexed, original.format, self._encode_settings)
         return Candidate(_mean(scores, original.repeats), min(scores), len(indexed.colors), encode)
 
     def _by_lossy_lzw(self, fitted: Fitted, rd_lambda: float, check: DamageCheck) -> Candidate:
@@ -122,11 +119,15 @@ class PaletteEncoder:
         writer = GifWriter(fit.colors, source.timing)
         scores, repeats, used = [], [], np.zeros(256, bool)
         for number, coder, shown in writer.write((coder.importance.indices, coder) for coder in coders):
-            scores.append(self._score(coder.importance.pixels, shown, fit.colors))
+            scores.append(_score(coder.importance.pixels, shown, fit.colors))
             repeats.append(original.repeats[number])
             used |= count_indices(shown) > 0
         data = writer.finish(self._encode_settings)
         return Candidate(_mean(scores, repeats), min(scores), int(used.sum()), lambda: data)
+
+
+def _score(pixels: PackedRGBA, indices: Bytes, colors: PackedRGBA) -> float:
+    return score(pixels, lambda box: expanded(indices[box], colors), not is_opaque(colors))
 
 
 def _mean(scores: list[float], repeats: list[int]) -> float:

@@ -40,7 +40,7 @@ Mixture = cython.struct(
     count=cython.int, centers=cython.int[MIXTURE_SIZE], shares=cython.float[MIXTURE_SIZE], color=cython.float[4]
 )
 # A color's mixture: the entries, and the threshold at which each one's share ends.
-WriteSettings = cython.struct(color=uint, entries=uchar[RECIPE_SIZE], ends=ushort[RECIPE_SIZE])
+Recipe = cython.struct(color=uint, entries=uchar[RECIPE_SIZE], ends=ushort[RECIPE_SIZE])
 
 
 @cython.cfunc
@@ -233,7 +233,7 @@ def _work_out(
     strength: cython.float,
     steps: cython.int,
     mix: cython.pointer[Mixture],
-    recipe: cython.pointer[WriteSettings],
+    recipe: cython.pointer[Recipe],
 ) -> cython.void:
     goal = cython.declare(cython.float[4])
     translucent: cython.bint = color >> 24 != OPAQUE
@@ -300,8 +300,8 @@ def order(
     )
     require(is_power_of_two(spacing) and spacing < 256, "spacing must be a power of two under 256")
     require(1 <= steps <= PROJECT_STEPS, "steps must be 1 to 64")
-    memory: uchar[::1] = bytearray(cython.sizeof(WriteSettings) << RECIPE_BITS)
-    recipes = cast(cython.pointer[WriteSettings], address(memory[0]))
+    memory: uchar[::1] = bytearray(cython.sizeof(Recipe) << RECIPE_BITS)
+    recipes = cast(cython.pointer[Recipe], address(memory[0]))
     width: Py_ssize_t = pixels.shape[1]
     mask: Py_ssize_t = thresholds.shape[0] - 1
     mix = cython.declare(Mixture)

@@ -7,6 +7,7 @@ from cython.cimports.colorquant.kernels.checks import (
     has_planes,
     has_shape,
     is_contiguous,
+    labels_below,
     require,
     same_shape,
 )
@@ -20,18 +21,23 @@ from cython.cimports.colorquant.kernels.constants import (
     TILE,
 )
 from cython.cimports.colorquant.kernels.shared import cube_root
+from cython.cimports.cpython.bytes import PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cython.cimports.libc.math import fabsf
-from cython.cimports.libc.string import memcmp, memset
+from cython.cimports.libc.string import memcmp, memcpy, memset
 
 Floats = cython.typedef(cython.p_float)
+# Three planes of linear light, with the distances between planes and between rows.
+Light = cython.struct(first=Floats, plane=Py_ssize_t, row=Py_ssize_t, height=Py_ssize_t, width=Py_ssize_t)
+Box = cython.struct(top=Py_ssize_t, bottom=Py_ssize_t, left=Py_ssize_t, right=Py_ssize_t)
 
 
 @cython.cfunc
-@cython.exceptval(-1)
-def _check_light(light: cython.const[cython.float][:, :, :]) -> cython.int:
+def _light_of(light: cython.const[cython.float][:, :, :]) -> Light:
+    size: Py_ssize_t = cython.sizeof(cython.float)
     require(light.shape[0] == 3 and light.shape[1] > 0 and light.shape[2] > 0, "light must be 3 x H x W, not empty")
-    require(is_contiguous(light.shape[2], light.strides[2], cython.sizeof(cython.float)), "rows must be contiguous")
-    return 0
+    require(is_contiguous(light.shape[2], light.strides[2], size), "rows must be contiguous")
+    first = cast(Floats, address(light[0, 0, 0]))
+    return Light(first, light.strides[0] // size, light.strides[1] // size, light.shape[1], light.shape[2])
 
 
 def same(first: cython.const[uint][:, :], second: cython.const[uint][:, :]):
@@ -75,35 +81,33 @@ def to_light(
                 )
 
 
-def halve(planes: cython.const[cython.float][:, :, :], out: cython.float[:, :, :]):
-    """Average 2×2 blocks of the 3×H×W `planes` into the 3×⌈H/2⌉×⌈W/2⌉ `out`. An odd last row or column counts twice.
-
-    Checks the shapes, and that each row is contiguous.
-    """
-    _check_light(planes)
-    _check_light(out)
-    require(
-        has_planes(out.shape, 3, (planes.shape[1] + 1) // 2, (planes.shape[2] + 1) // 2),
-        "out must be half the size of planes, rounded up",
-    )
-    pairs: Py_ssize_t = planes.shape[2] // 2
-    with cython.nogil:
-        for channel in range(3):
-            for y in range(out.shape[1]):
-                upper = address(planes[channel, 2 * y, 0])
-                lower = address(planes[channel, min(2 * y + 1, planes.shape[1] - 1), 0])
-                row = address(out[channel, y, 0])
-                for x in range(pairs):
-                    row[x] = ((upper[2 * x] + upper[2 * x + 1]) + (lower[2 * x] + lower[2 * x + 1])) / 4
-                if pairs < out.shape[2]:
-                    row[pairs] = (upper[2 * pairs] + lower[2 * pairs]) / 2
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _halved(light: Light, out: Floats) -> Light:
+    """Average blocks of 2×2 into `out`. An odd last row or column counts twice."""
+    half = cython.declare(Light)
+    half.first, half.height, half.width = out, (light.height + 1) // 2, (light.width + 1) // 2
+    half.plane, half.row = half.height * half.width, half.width
+    pairs: Py_ssize_t = light.width // 2
+    channel: Py_ssize_t
+    for channel in range(3):
+        for y in range(half.height):
+            upper = light.first + channel * light.plane + 2 * y * light.row
+            lower = upper + (light.row if 2 * y + 1 < light.height else 0)
+            row = out + channel * half.plane + y * half.row
+            for x in range(pairs):
+                row[x] = ((upper[2 * x] + upper[2 * x + 1]) + (lower[2 * x] + lower[2 * x + 1])) / 4
+            if pairs < half.width:
+                row[pairs] = (upper[2 * pairs] + lower[2 * pairs]) / 2
+    return half
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _opsin_row(
-    light: cython.const[cython.float][:, :, :],
+    light: Light,
     y: Py_ssize_t,
     opsin: cython.p_const_float,
     channels: cython.int,
@@ -112,8 +116,8 @@ def _opsin_row(
 ) -> cython.void:
     """Write Y, X and B, as many as `channels`. `opsin` is three rows of cone mix and bias, then of axis and offset."""
     cones = cython.declare(cython.float[THREE_ROWS])
-    width: Py_ssize_t = light.shape[2]
-    red, green, blue = address(light[0, y, 0]), address(light[1, y, 0]), address(light[2, y, 0])
+    width, red = light.width, light.first + y * light.row
+    green, blue = red + light.plane, red + 2 * light.plane
     c: cython.int
     for c in range(3):
         r, g, b, bias = opsin[4 * c], opsin[4 * c + 1], opsin[4 * c + 2], opsin[4 * c + 3]
@@ -175,76 +179,111 @@ def _add_errors(first: Floats, second: Floats, blurs: Floats, count: Py_ssize_t,
             totals[TILE * (kind + 3) + x] += square * square
 
 
-def compare(
-    original: cython.const[cython.float][:, :, :],
-    distorted: cython.const[cython.float][:, :, :],
-    box: tuple,
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _compare_scale(
+    pair: cython.pointer[Light],
+    box: Box,
     channels: cython.int,
-    opsin: cython.const[cython.float][::1],
-    taps: cython.const[cython.float][::1],
-    scratch: cython.float[:, :, :, ::1],
-    sums: double[:, ::1],
-):
-    """Add up the errors within `box` (top, bottom, left, right) of two 3×H×W tiles of light.
-
-    For each of Y, X and B up to `channels`, a row of `sums` gains SSIM error, added edges and lost edges, then the
-    same to the fourth power. `opsin` is 24 long (see `_opsin_row`), and the 5 `taps` go from the middle out.
-    `scratch` is (channels + 1)×2×(H + 8)×W. Checks the shapes, that each row of the tiles is contiguous, that
-    W ≤ 512, and that the box lies within the tiles.
-    """
-    top: Py_ssize_t
-    bottom: Py_ssize_t
-    left: Py_ssize_t
-    right: Py_ssize_t
-    top, bottom, left, right = box
-    height: Py_ssize_t = original.shape[1]
-    width: Py_ssize_t = original.shape[2]
-    _check_light(original)
-    _check_light(distorted)
-    require(has_planes(distorted.shape, 3, height, width), "the tiles must have one shape")
-    require(width <= TILE, "a tile must be at most 512 wide")
-    require(0 <= top <= bottom <= height and 0 <= left <= right <= width, "box must lie within the tiles")
-    require(1 <= channels <= 3, "channels must be 1 to 3")
-    require(opsin.shape[0] == OPSIN_FLOATS, "opsin must be 24 long")
-    require(taps.shape[0] == RADIUS + 1, "there must be 5 taps")
-    require(
-        has_planes(scratch.shape, channels + 1, 2, height + 2 * RADIUS) and scratch.shape[3] == width,
-        "scratch must be (channels + 1) x 2 x (H + 8) x W",
-    )
-    require(sums.shape[0] >= channels and sums.shape[1] == 6, "sums must have a row of 6 for each channel")
-    stride: Py_ssize_t = scratch.shape[3]
-    plane: Py_ssize_t = scratch.shape[2] * stride
+    opsin: cython.p_const_float,
+    taps: cython.p_const_float,
+    scratch: Floats,
+    sums: cython.p_double,
+) -> cython.void:
+    """`scratch` has two planes for each channel, and two more."""
+    height, width, count = pair[0].height, pair[0].width, box.right - box.left
+    plane: Py_ssize_t = (height + 2 * RADIUS) * width
+    planes = scratch + RADIUS * width
     padded = cython.declare(cython.float[PADDED_TILE])
     blurs = cython.declare(cython.float[FOUR_ROWS])
     totals = cython.declare(cython.float[SIX_ROWS])
     c: cython.int
     kind: cython.int
-    with cython.nogil:
-        # Planes have four rows of zeros above and below: that is how the reference treats the borders.
-        for kind in range(2 * channels + 2):
-            memset(address(scratch[kind >> 1, kind & 1, 0, 0]), 0, RADIUS * stride * cython.sizeof(cython.float))
-            memset(
-                address(scratch[kind >> 1, kind & 1, height + RADIUS, 0]),
-                0,
-                RADIUS * stride * cython.sizeof(cython.float),
-            )
-        memset(padded, 0, cython.sizeof(padded))
+    # Planes have four rows of zeros above and below: that is how the reference treats the borders.
+    for kind in range(2 * channels + 2):
+        memset(scratch + kind * plane, 0, RADIUS * width * cython.sizeof(cython.float))
+        memset(planes + kind * plane + height * width, 0, RADIUS * width * cython.sizeof(cython.float))
+    memset(padded, 0, (width + 2 * RADIUS) * cython.sizeof(cython.float))
+    for kind in range(2):
         for y in range(height):
-            _opsin_row(original, y, address(opsin[0]), channels, address(scratch[0, 0, y + RADIUS, 0]), 2 * plane)
-            _opsin_row(distorted, y, address(opsin[0]), channels, address(scratch[0, 1, y + RADIUS, 0]), 2 * plane)
-        for c in range(channels):
-            first, second = address(scratch[c, 0, RADIUS, 0]), address(scratch[c, 1, RADIUS, 0])
-            squares, gaps = address(scratch[channels, 0, RADIUS, 0]), address(scratch[channels, 1, RADIUS, 0])
-            for x in range(height * stride):
-                squares[x] = first[x] * first[x] + second[x] * second[x]
-                gaps[x] = (first[x] - second[x]) * (first[x] - second[x])
-            memset(totals, 0, cython.sizeof(totals))
-            for y in range(top, bottom):
-                for kind in range(4):
-                    source = address(scratch[c if kind < 2 else channels, kind & 1, y + RADIUS, 0])
-                    _blur(source, stride, address(taps[0]), padded + RADIUS, width)
-                    _blur(padded + RADIUS + left, 1, address(taps[0]), blurs + TILE * kind, right - left)
-                _add_errors(first + y * stride + left, second + y * stride + left, blurs, right - left, totals)
-            for kind in range(6):
-                for x in range(right - left):
-                    sums[c, kind] += cast(double, totals[TILE * kind + x])
+            _opsin_row(pair[kind], y, opsin, channels, planes + kind * plane + y * width, 2 * plane)
+    for c in range(channels):
+        first, squares = planes + 2 * c * plane, planes + 2 * channels * plane
+        second, gaps = first + plane, squares + plane
+        for x in range(height * width):
+            squares[x] = first[x] * first[x] + second[x] * second[x]
+            gaps[x] = (first[x] - second[x]) * (first[x] - second[x])
+        for kind in range(6):
+            memset(totals + TILE * kind, 0, count * cython.sizeof(cython.float))
+        for y in range(box.top, box.bottom):
+            for kind in range(4):
+                _blur(
+                    (first if kind < 2 else squares) + (kind & 1) * plane + y * width,
+                    width,
+                    taps,
+                    padded + RADIUS,
+                    width,
+                )
+                _blur(padded + RADIUS + box.left, 1, taps, blurs + TILE * kind, count)
+            _add_errors(first + y * width + box.left, second + y * width + box.left, blurs, count, totals)
+        for kind in range(6):
+            for x in range(count):
+                sums[6 * c + kind] += cast(double, totals[TILE * kind + x])
+
+
+def compare(
+    original: cython.const[cython.float][:, :, :],
+    distorted: cython.const[cython.float][:, :, :],
+    box: tuple,
+    channels: cython.const[cython.uchar][::1],
+    opsin: cython.const[cython.float][::1],
+    taps: cython.const[cython.float][::1],
+    sums: double[:, :, ::1],
+    reduced: cython.float[:, :, :, :],
+):
+    """Add up the errors within `box` (top, bottom, left, right) of two 3×H×W tiles of light, at S scales.
+
+    At each scale, for each of Y, X and B up to its number of `channels`, a row of the S×3×6 `sums` gains SSIM error,
+    added edges and lost edges, then the same to the fourth power; and then the tiles and the box are halved, rounding
+    up. `reduced` gets what is left of the box in both. `opsin` is 24 long (see `_opsin_row`), and the 5 `taps` go from
+    the middle out. Checks the shapes, that rows are contiguous, that W ≤ 512, and that the box lies within the tiles.
+    """
+    pair = cython.declare(Light[2])
+    own = cython.declare(Box)
+    pair[0], pair[1] = _light_of(original), _light_of(distorted)
+    own.top, own.bottom, own.left, own.right = box
+    height, width, scales = pair[0].height, pair[0].width, channels.shape[0]
+    require(has_planes(distorted.shape, 3, height, width), "the tiles must have one shape")
+    require(width <= TILE, "a tile must be at most 512 wide")
+    require(0 <= own.top < own.bottom <= height and 0 <= own.left < own.right <= width, "box must lie within the tiles")
+    require(1 <= scales <= 6 and labels_below(channels, 4), "there must be 1 to 6 scales, of up to 3 channels")
+    require(opsin.shape[0] == OPSIN_FLOATS, "opsin must be 24 long")
+    require(taps.shape[0] == RADIUS + 1, "there must be 5 taps")
+    require(has_planes(sums.shape, scales, 3, 6), "sums must be S x 3 x 6")
+    rows: Py_ssize_t = ((own.bottom - 1) >> scales) - ((own.top - 1) >> scales)
+    columns: Py_ssize_t = ((own.right - 1) >> scales) - ((own.left - 1) >> scales)
+    require(reduced.shape[0] == 2 and has_planes(reduced.shape + 1, 3, rows, columns), "reduced must hold both boxes")
+    require(is_contiguous(columns, reduced.strides[3], cython.sizeof(cython.float)), "rows must be contiguous")
+    # The scratch of one scale, and then the halved tiles of all, which take under half as much again.
+    area: Py_ssize_t = (height + 2 * RADIUS + 4) * (width + 4)
+    memory = PyBytes_FromStringAndSize(cython.NULL, 12 * area * cython.sizeof(cython.float))
+    scratch = cast(Floats, PyBytes_AS_STRING(memory))
+    free = scratch + 8 * area
+    image: cython.int
+    channel: Py_ssize_t
+    with cython.nogil:
+        for scale in range(scales):
+            if channels[scale]:
+                totals = address(sums[scale, 0, 0])
+                _compare_scale(pair, own, channels[scale], address(opsin[0]), address(taps[0]), scratch, totals)
+            for image in range(2):
+                pair[image] = _halved(pair[image], free)
+                free += 3 * pair[image].plane
+            own.top, own.bottom = (own.top + 1) // 2, (own.bottom + 1) // 2
+            own.left, own.right = (own.left + 1) // 2, (own.right + 1) // 2
+        for image in range(2):
+            for channel in range(3):
+                for y in range(rows if columns else 0):
+                    row = pair[image].first + channel * pair[image].plane + (own.top + y) * pair[image].row + own.left
+                    memcpy(address(reduced[image, channel, y, 0]), row, columns * cython.sizeof(cython.float))

@@ -1,50 +1,25 @@
 """Score a whole source, still or animated, against another."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
 from colorquant.arrays import PackedRGBA, is_opaque
 from colorquant.codecs.source import Source, as_stored
 from colorquant.errors import ColorquantError
-from colorquant.metrics.ssimulacra2 import Reference
+from colorquant.metrics.ssimulacra2 import score
 
 
-class SourceReference:
-    """An original. The work on a still is done once, and serves every candidate."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-
-    @cached_property
-    def _still(self) -> Reference | None:
-        return None if self._source.timing else Reference(next(self._source.frames()))
-
-    @cached_property
-    def _stored(self) -> "SourceReference":
-        return SourceReference(as_stored(self._source))
-
-    def of_frame(self, pixels: PackedRGBA) -> Reference:
-        return self._still or Reference(pixels)
-
-    def score(self, candidate: Source) -> float:
-        """The mean over the original's frames."""
-        if candidate.shape != self._source.shape or bool(candidate.timing) != bool(self._source.timing):
-            raise ColorquantError(f"cannot score {_size(candidate)} against an original of {_size(self._source)}")
-        ours, theirs = self._source.info, candidate.info
-        if (
-            ours.profile == theirs.profile
-            and ours.unconverted
-            and theirs.unconverted
-            and keeps_own_colors(ours.profile)
-        ):
-            return self._stored.score(as_stored(candidate))  # sRGB would hide the errors in the colors outside it
-        scores = [
-            self.of_frame(original).score(pixels.__getitem__, not is_opaque(pixels))
-            for original, pixels in zip(self._source.frames(), _in_step(candidate, self._source), strict=True)
-        ]
-        return sum(scores) / len(scores)
+def score_source(original: Source, candidate: Source) -> float:
+    """The mean over the original's frames."""
+    if candidate.shape != original.shape or bool(candidate.timing) != bool(original.timing):
+        raise ColorquantError(f"cannot score {_size(candidate)} against an original of {_size(original)}")
+    ours, theirs = original.info, candidate.info
+    if ours.profile == theirs.profile and ours.unconverted and theirs.unconverted and keeps_own_colors(ours.profile):
+        original, candidate = as_stored(original), as_stored(candidate)  # sRGB would hide errors in colors outside it
+    pairs = zip(original.frames(), _in_step(candidate, original), strict=True)
+    scores = [score(frame, pixels.__getitem__, not is_opaque(pixels)) for frame, pixels in pairs]
+    return sum(scores) / len(scores)
 
 
 def keeps_own_colors(profile: bytes) -> bool:

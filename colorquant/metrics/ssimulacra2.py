@@ -6,13 +6,13 @@ whole. Tiles without a difference are skipped, and so are terms too light to cha
 
 from collections.abc import Callable
 from functools import cache, reduce
+from itertools import product
 
 import numpy as np
 
 from colorquant.arrays import Box, Doubles, Floats, PackedRGBA, is_opaque
 from colorquant.color.spaces import OPSIN_AXES, OPSIN_BIAS, OPSIN_CONES, to_linear
 from colorquant.kernels import ssim
-from colorquant.metrics.tiles import Tile, halved_shape, tiles
 from colorquant.system import threads
 
 # The metric's published weights. For each of X, Y and B, six scales of: SSIM error, added edges and
@@ -47,8 +47,11 @@ _OPSIN = np.vstack(
     [
         np.column_stack([OPSIN_CONES, [OPSIN_BIAS] * 3]),
         np.column_stack([OPSIN_AXES * [[1], [14], [1]], [0.01 - _ROOT_BIAS, 0.42, 0.55]]),
-    ]
-).astype(np.float32)
+    ],
+    dtype=np.float32,
+).ravel()
+# All three are multiples of four, so that two halvings leave every tile on whole pixels. A blur needs the margin.
+_TILE_ROWS, _TILE_COLUMNS, _MARGIN = 128, 256, 8
 _BACKGROUNDS = (0.1, 0.9)
 _SMALLEST, _LONGEST_STRIP, _FOLD = 8, 1 << 16, 1024
 
@@ -72,98 +75,68 @@ def _widened(pixels: PackedRGBA) -> PackedRGBA:
 
 
 @cache
-def _weights_for(scales: int) -> tuple[Doubles, list[int]]:
+def _weights_for(scales: int) -> tuple[Doubles, bytes]:
     """By scale, channel and term; and how many channels count at each scale. Weights are handed out in sequence."""
     weights = _WEIGHTS[: 3 * scales].reshape(3, scales, 6)[[1, 0, 2]].swapaxes(0, 1)
     counted = weights.max(axis=2) > (_NEGLIGIBLE if scales == 6 else 0)
-    return weights, [int((row * [1, 2, 3]).max()) for row in counted] + [0] * (6 - scales)
+    return weights, bytes(int((row * [1, 2, 3]).max()) for row in counted)
 
 
-class Reference:
-    """One original picture. Its reduced copies are made once and serve every candidate."""
-
-    def __init__(self, pixels: PackedRGBA) -> None:
-        self._thin = min(pixels.shape) < _SMALLEST
-        self._pixels = _widened(pixels) if self._thin else pixels
-        self._translucent = not is_opaque(pixels)
-        self._reduced: dict[float | None, Floats] = {}
-        shapes = [halved_shape(self._pixels.shape, scale) for scale in range(6)]
-        self._areas = np.array([height * width for height, width in shapes])[:, None, None]
-        # The reference stops after the first scale under 8 pixels.
-        self._weights, self._channels = _weights_for(1 + sum(min(shape) >= _SMALLEST for shape in shapes[:5]))
-
-    def score(self, tile_of: Callable[[Box], PackedRGBA], translucent: bool) -> float:
-        """`tile_of` gives any part of the candidate. With alpha, the lower of the scores over dark and light."""
-        if self._thin:
-            tile_of = _widened(tile_of(np.s_[:, :])).__getitem__
-        backgrounds = _BACKGROUNDS if translucent or self._translucent else [None]
-        return min(self._score_over(background, tile_of) for background in backgrounds)
-
-    def _score_over(self, background: float | None, tile_of: Callable[[Box], PackedRGBA]) -> float:
-        known = self._reduced.get(background)
-
-        def light(pixels: PackedRGBA) -> Floats:
-            planes = np.empty((3, *pixels.shape), np.float32)
-            ssim.to_light(pixels, _decoding(background), planes)
-            return planes
-
-        def full_size(box: Box) -> list[Floats]:
-            original, candidate = self._pixels[box], tile_of(box)
-            if ssim.same(original, candidate):
-                return [light(original)] if known is None else []
-            return [light(original), light(candidate)]
-
-        sums = np.zeros((6, 3, 6))
-        sums[:2], pair = self._two_scales(0, full_size, known)
-        self._reduced[background] = pair[0]
-        for scale in range(2, len(self._weights), 2):
-            sums[scale : scale + 2], pair = self._two_scales(scale, _cuts_of(pair))
-
-        norms = sums / self._areas
-        norms[..., 3:] = np.sqrt(np.sqrt(norms[..., 3:]))
-        error = 0.9562382616834844 * float((norms[: len(self._weights)] * self._weights).sum())
-        error *= 2.326765642916932 + error * (-0.020884521182843837 + error * 6.248496625763138e-05)
-        return round(100 - 10 * float(error**0.6276336467831387), 6)
-
-    def _two_scales(
-        self, scale: int, cuts_of: Callable[[Box], list[Floats]], known: Floats | None = None
-    ) -> tuple[Doubles, list[Floats]]:
-        """The error sums of two scales, and both images at the scale after them.
-
-        `cuts_of` gives the original's and the candidate's light; where they are equal, just the first,
-        or neither if the original's reduced copy is `known`.
-        """
-        height, width = halved_shape(self._pixels.shape, scale)
-        first = np.empty((3, *halved_shape((height, width), 2)), np.float32) if known is None else known
-        reduced = [first, first.copy()]
-
-        def compare(tile: Tile) -> Doubles:
-            cuts = cuts_of(tile.with_margin)
-            sums = np.zeros((2, 3, 6))
-            for halvings in range(2):
-                if len(cuts) == 2 and (channels := self._channels[scale + halvings]):
-                    _add_errors(cuts[0], cuts[1], tile.within_cut[halvings], channels, sums[halvings])
-                cuts = [_half_of(cut) for cut in cuts]
-            if cuts:
-                for image, cut in zip(reduced, (cuts[0], cuts[-1]), strict=True):
-                    image[:, *tile.quartered] = cut[:, *tile.within_cut[2]]
-            return sums
-
-        return reduce(np.add, threads.each(compare, tiles(height, width))), reduced
+def _halved(length: int, times: int) -> int:
+    """An odd last pixel is kept."""
+    return -(-length >> times)
 
 
-def _add_errors(original: Floats, candidate: Floats, box: Box, channels: int, sums: Doubles) -> None:
-    _, height, width = original.shape
-    scratch = np.empty((channels + 1, 2, height + 8, width), np.float32)
-    edges = (box[0].start, box[0].stop, box[1].start, box[1].stop)
-    ssim.compare(original, candidate, edges, channels, _OPSIN.ravel(), _TAPS, scratch, sums)
+def score(original: PackedRGBA, tile_of: Callable[[Box], PackedRGBA], translucent: bool) -> float:
+    """`tile_of` gives any part of the candidate. With alpha, the lower of the scores over dark and light."""
+    if min(original.shape) < _SMALLEST:
+        original, tile_of = _widened(original), _widened(tile_of(np.s_[:, :])).__getitem__
+    backgrounds = _BACKGROUNDS if translucent or not is_opaque(original) else [None]
+    return min(_score_over(_decoding(background), original, tile_of) for background in backgrounds)
 
 
-def _cuts_of(pair: list[Floats]) -> Callable[[Box], list[Floats]]:
-    return lambda box: [image[:, box[0], box[1]] for image in pair]
+def _score_over(decoding: Floats, original: PackedRGBA, tile_of: Callable[[Box], PackedRGBA]) -> float:
+    def light(pixels: PackedRGBA) -> Floats:
+        planes = np.empty((3, *pixels.shape), np.float32)
+        ssim.to_light(pixels, decoding, planes)
+        return planes
+
+    def full_size(box: Box) -> tuple[Floats, Floats]:
+        first, candidate = light(original[box]), tile_of(box)
+        return first, first if ssim.same(original[box], candidate) else light(candidate)
+
+    shapes = [(_halved(len(original), scale), _halved(original.shape[1], scale)) for scale in range(6)]
+    # The reference stops after the first scale under 8 pixels.
+    weights, channels = _weights_for(1 + sum(min(shape) >= _SMALLEST for shape in shapes[:5]))
+    areas = np.array([height * width for height, width in shapes[: len(channels)]])
+    norms = _error_sums(full_size, shapes[0], channels) / areas[:, None, None]
+    norms[..., 3:] = np.sqrt(np.sqrt(norms[..., 3:]))
+    error = 0.9562382616834844 * float((norms * weights).sum())
+    error *= 2.326765642916932 + error * (-0.020884521182843837 + error * 6.248496625763138e-05)
+    return round(100 - 10 * float(error**0.6276336467831387), 6)
 
 
-def _half_of(tile: Floats) -> Floats:
-    half = np.empty((3, *halved_shape(tile.shape, 1)), np.float32)
-    ssim.halve(tile, half)
-    return half
+def _error_sums(cuts_of: Callable[[Box], tuple[Floats, Floats]], shape: tuple[int, ...], channels: bytes) -> Doubles:
+    """By scale, channel and term. `cuts_of` gives a part of both pictures' light, as one array if it is equal."""
+    height, width = shape
+    corners = list(product(range(0, height, _TILE_ROWS), range(0, width, _TILE_COLUMNS)))
+    scales = len(channels) if len(corners) == 1 else min(2, len(channels))
+    reduced = np.empty((2, 3, _halved(height, scales), _halved(width, scales)), np.float32)
+
+    def compare(corner: tuple[int, int]) -> Doubles:
+        (top, left), sums = corner, np.zeros((scales, 3, 6))
+        rows, columns = min(_TILE_ROWS, height - top), min(_TILE_COLUMNS, width - left)
+        above, before = min(top, _MARGIN), min(left, _MARGIN)
+        first, second = cuts_of(np.s_[top - above : top + rows + _MARGIN, left - before : left + columns + _MARGIN])
+        counted = bytes(scales) if first is second else channels[:scales]
+        rest = reduced[
+            ..., top >> scales : _halved(top + rows, scales), left >> scales : _halved(left + columns, scales)
+        ]
+        ssim.compare(first, second, (above, above + rows, before, before + columns), counted, _OPSIN, _TAPS, sums, rest)
+        return sums
+
+    sums = reduce(np.add, threads.each(compare, corners))
+    if scales == len(channels):
+        return sums
+    coarser = _error_sums(lambda box: (reduced[0, :, *box], reduced[1, :, *box]), reduced.shape[2:], channels[scales:])
+    return np.concatenate([sums, coarser])

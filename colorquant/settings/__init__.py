@@ -50,6 +50,9 @@ class Settings(NamedTuple):
             preset=preset,
         )
 
+    def with_short_trials(self) -> "Settings":
+        return self._replace(encode=self.encode._replace(effort=self.encode.effort._replace(short_trials=True)))
+
     def with_colors(self, count: int) -> "Settings":
         return self._replace(fit=self.fit._replace(colors=count))
 

@@ -1,6 +1,7 @@
 """Find the smallest way to store given pixels: cheap trials of forms and filters pick one for the slow deflate."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import deflate
@@ -15,9 +16,6 @@ from colorquant.kernels import png_filters
 
 GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 NO_FILTER, SUB, UP, PAETH, SMALLEST, FEWEST_PAIRS = 0, 1, 2, 4, 5, 6
-_FILTERS, _INDEX_FILTERS = (NO_FILTER, SUB, SMALLEST, FEWEST_PAIRS), (NO_FILTER, SUB, FEWEST_PAIRS)
-_REPETITIVE, _NOISY = 0.1, 0.45  # shares of the raw bytes that a trial leaves
-_SMALL_BYTES = 1 << 16
 
 
 class Trial(NamedTuple):
@@ -25,9 +23,12 @@ class Trial(NamedTuple):
     strips: int
     level: int
     margin: float  # a filter hides repeats that strips are too short to show, so it must leave under this share
+    filters: tuple[int, ...] = (NO_FILTER, SUB, SMALLEST, FEWEST_PAIRS)
+    index_filters: tuple[int, ...] = (NO_FILTER, SUB, FEWEST_PAIRS)
 
 
 QUICK, THOROUGH = Trial(1 << 15, 4, 4, 0.95), Trial(1 << 18, 8, 6, 0.99)
+_GLANCE = Trial(1 << 14, 4, 1, 0.95, (NO_FILTER, SMALLEST), (NO_FILTER,))
 
 
 class Form(NamedTuple):
@@ -108,17 +109,18 @@ def best_trial(choices: Sequence[tuple[Form, int]], trial: Trial) -> tuple[Form,
 
 def smallest(forms: Iterable[Form], effort: CoderEffort) -> tuple[Form, bytes]:
     """One of the forms of a picture, with its pixel data."""
-    choices = [(form, filter) for form in forms for filter in (_FILTERS if form.table is None else _INDEX_FILTERS)]
-    form, filter, size = best_trial(choices, THOROUGH if effort.thorough else QUICK)
-    lines = form.filtered(filter)
-    return form, zlib_stream.compress(lines, _level(lines.size, size, effort))
+    trial = THOROUGH if effort.thorough and not effort.short_trials else QUICK
+    form, filter, _ = best_trial(_choices(forms, trial), trial)
+    level = effort.thorough_deflate if effort.thorough else effort.quick_deflate
+    return form, zlib_stream.compress(form.filtered(filter), level)
 
 
-def _level(raw: int, trial: float, effort: CoderEffort) -> int:
-    """Each level from 10 doubles the time. That gains 3% on repetitive data, and next to nothing on a photo."""
-    if not effort.thorough:
-        return effort.quick_deflate
-    if not effort.by_size or (trial > _NOISY * raw and raw > 4 * _SMALL_BYTES):
-        return effort.thorough_deflate
-    is_cheap = raw < (5 * _SMALL_BYTES if trial < _REPETITIVE * raw else _SMALL_BYTES)
-    return effort.thorough_deflate + (2 if is_cheap else 1)
+def estimated_size(pixels: PackedRGBA) -> float:
+    """Of a picture's pixel data and palette. Its real size is seldom under 0.7 of this."""
+    return best_trial(_choices(islice(forms_of(pixels, may_be_gray=True), 2), _GLANCE), _GLANCE)[2]
+
+
+def _choices(forms: Iterable[Form], trial: Trial) -> list[tuple[Form, int]]:
+    return [
+        (form, filter) for form in forms for filter in (trial.filters if form.table is None else trial.index_filters)
+    ]

@@ -1,12 +1,13 @@
 """Write PNG and APNG."""
 
+import math
 import struct
 from collections.abc import Iterable
 
 import numpy as np
 
 from colorquant.arrays import PackedRGBA, is_gray, is_opaque, unpacked, without_hidden_color
-from colorquant.codecs.frames import EncodeSettings, IndexedFrames
+from colorquant.codecs.frames import EncodeSettings, IndexedFrames, Timing
 from colorquant.codecs.marker import Checksum
 from colorquant.codecs.metadata import Metadata, Part
 from colorquant.codecs.patches import patches, with_transparent
@@ -16,24 +17,17 @@ from colorquant.codecs.png.lossless import GRAY_ALPHA, INDEXED, NO_FILTER, PAETH
 from colorquant.color.indices import expanded
 
 _ICON_BYTES, _HUGE_BYTES = 1 << 16, 1 << 22
+# True color can win only where a palette image takes under so many bytes a color, and a quick trial is nearly as small.
+_BYTES_A_COLOR, _NEARLY = 12, 1.08
 
 
 def _level(size: int, depth: int, settings: EncodeSettings) -> int:
-    """From level 10 libdeflate parses optimally, which takes up to ten times as long for some 5% fewer bytes.
-
-    Flat graphics gain the most from it, and icons the least.
-    """
+    """Parsing near-optimally takes two or three times as long for some 5% fewer bytes. Flat graphics gain the most."""
     effort = settings.effort
-    if effort.by_size and size <= _ICON_BYTES and not effort.thorough:
-        return effort.quick_deflate + 1
-    if not (effort.thorough or settings.graphic or size <= _ICON_BYTES):
-        # The bytes of a photo in many colors have few repeats for a longer search to find.
-        return effort.quick_deflate - 2 if effort.by_size and depth == 8 else effort.quick_deflate
-    if effort.by_size and effort.thorough and settings.graphic and size > _HUGE_BYTES:
-        return effort.thorough_deflate - 1  # on so much flat area, nearly as small in a quarter of the time
-    if effort.by_size and depth < 8:
-        return effort.thorough_deflate + 1  # half the bytes or fewer leave time for one more level
-    return effort.thorough_deflate
+    if effort.thorough or (settings.graphic and size > _ICON_BYTES):
+        return effort.thorough_deflate
+    # The bytes of a large photo in many colors have few repeats for a longer search to find.
+    return effort.quick_deflate + effort.by_size * (1 if size <= _ICON_BYTES else -2 if depth == 8 else 0)
 
 
 def _pixel_data(form: Form, settings: EncodeSettings) -> bytes:
@@ -81,34 +75,45 @@ def may_be_gray(metadata: Metadata) -> bool:
     return not metadata.profile and b"RGB " not in map(_profile_space, metadata.stored("color"))
 
 
-def _smallest_file(forms: Iterable[Form], pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
+def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
+    """In whichever form is smallest and loses nothing, unless it is to stay gray."""
+    forms: Iterable[Form] = lossless.forms_of(pixels, may_be_gray(settings.metadata))
+    if settings.gray and is_gray(pixels):
+        forms = [lossless.true_color_form(pixels, gray=True)]
     checksum = Checksum()
     checksum.add(pixels if is_opaque(pixels) else without_hidden_color(pixels))
     form, data = lossless.smallest(forms, settings.effort)
     return file_of(form, [chunk(b"IDAT", data)], settings.marked(checksum.value))
 
 
-def encode_pixels(pixels: PackedRGBA, settings: EncodeSettings) -> bytes:
-    """In whichever form is smallest and loses nothing, unless it is to stay gray."""
-    if settings.gray and is_gray(pixels):
-        return _smallest_file([lossless.true_color_form(pixels, gray=True)], pixels, settings)
-    return _smallest_file(lossless.forms_of(pixels, may_be_gray(settings.metadata)), pixels, settings)
-
-
 def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
-    checksum = Checksum()
-    if indexed.timing is None:
-        form = lossless.indexed_form(indices := next(indexed.frames()), indexed.colors)
-        checksum.add_indexed(indices, indexed.colors)
-        return file_of(form, [chunk(b"IDAT", _pixel_data(form, settings))], settings.marked(checksum.value))
+    """With `any_form`, a small or a gray still can be better off without its palette of up to 4 bytes a color."""
+    checksum, colors = Checksum(), indexed.colors
+    if indexed.timing:
+        chunks, form = _animation(indexed, indexed.timing, checksum, settings)
+        return file_of(form, chunks, settings.marked(checksum.value))
+    form = lossless.indexed_form(indices := next(indexed.frames()), colors)
+    checksum.add_indexed(indices, colors)
+    gray = settings.any_form and is_gray(colors) and may_be_gray(settings.metadata)
+    data = b"" if gray and settings.gray else _pixel_data(form, settings)
+    to_beat = len(data) + form.table_bytes if data else math.inf
+    if gray or (settings.any_form and to_beat < _BYTES_A_COLOR * len(colors) + 100):
+        plain = lossless.true_color_form(expanded(indices, colors), gray)
+        if lossless.best_trial([(plain, NO_FILTER), (plain, PAETH)], lossless.QUICK)[2] < _NEARLY * to_beat:
+            coded = lossless.smallest([plain], settings.effort)[1]
+            form, data = (plain, coded) if len(coded) < to_beat else (form, data)
+    return file_of(form, [chunk(b"IDAT", data)], settings.marked(checksum.value))
 
+
+def _animation(
+    indexed: IndexedFrames, timing: Timing, checksum: Checksum, settings: EncodeSettings
+) -> tuple[list[bytes], Form]:
+    """Its chunks, and the form of its first frame."""
     from fractions import Fraction
 
     colors, first = with_transparent(indexed.colors), None
-    chunks = [chunk(b"acTL", struct.pack(">II", len(indexed.timing.durations), min(indexed.timing.loop, 2**31 - 1)))]
-    for number, (patch, duration) in enumerate(
-        zip(patches(indexed, colors, checksum), indexed.timing.durations, strict=True)
-    ):
+    chunks = [chunk(b"acTL", struct.pack(">II", len(timing.durations), min(timing.loop, 2**31 - 1)))]
+    for number, (patch, duration) in enumerate(zip(patches(indexed, colors, checksum), timing.durations, strict=True)):
         seconds = Fraction(min(duration / 1000, 65535)).limit_denominator(
             int(65535 / max(1, min(duration / 1000, 65535)))
         )
@@ -121,18 +126,4 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
             chunk(b"fdAT", (2 * number).to_bytes(4) + data) if number else chunk(b"IDAT", data),
         ]
     assert first
-    return file_of(first, chunks, settings.marked(checksum.value))
-
-
-def encode_smallest(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
-    """A palette takes up to 4 bytes a color, which a small or a gray picture can be better off without."""
-    if indexed.timing:
-        return encode_indexed(indexed, settings)
-    indices, gray = next(indexed.frames()), is_gray(indexed.colors) and may_be_gray(settings.metadata)
-    data = None if gray and settings.gray else encode_indexed(indexed, settings)
-    if data and not (gray or len(data) < 12 * len(indexed.colors) + 200):
-        return data
-    form = lossless.true_color_form(pixels := expanded(indices, indexed.colors), gray)
-    if data and lossless.best_trial([(form, NO_FILTER), (form, PAETH)], lossless.QUICK)[2] > len(data):
-        return data
-    return min(filter(None, (data, _smallest_file([form], pixels, settings))), key=len)
+    return chunks, first
