@@ -54,7 +54,7 @@ class SourceInfo:
 
     def uncopyable(self, keep: Keep) -> str:
         """What a new file would lose, of all that is to be kept."""
-        return self.unread or (self.metadata.tied if keep is Keep.EVERYTHING else "")
+        return self.unread or (self.metadata.uncopyable if keep is Keep.EVERYTHING else "")
 
     @property
     def unread_warning(self) -> str:

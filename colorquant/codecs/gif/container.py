@@ -89,7 +89,7 @@ def metadata_of(data: bytes) -> Metadata:
         if label == TRAILER:
             part = Part("trailer", bytes(body))
         elif label == PLAIN_TEXT:
-            part = part._replace(tied="text that is drawn over the picture")
+            part = part._replace(uncopyable="text that is drawn over the picture")
         elif label == COMMENT and MARKER.fullmatch(comment := _joined(body)):
             marker = comment
             continue
@@ -101,7 +101,7 @@ def metadata_of(data: bytes) -> Metadata:
         elif body[:12] == _XMP_HEADER:
             part = Part("xmp", part.data, bytes(body[12:]).removesuffix(_XMP_TRAILER))
         elif part.data[3:11] == b"C2PA_GIF":
-            part = part._replace(tied=SIGNATURE)
+            part = part._replace(uncopyable=SIGNATURE)
         elif part.data[3:14] == b"ICCRGBG1012":
             part = part._replace(role="color")
         parts.append(part)

@@ -116,14 +116,14 @@ def _metadata(data: bytes, items: dict[int, Item], seen: Metadata) -> Metadata:
         stored, end = data[found.at : found.end], found.end
         is_padding = found.kind == b"free" and (MARKER.fullmatch(stored[8:]) or not any(stored[8:]))
         if found.kind not in (b"ftyp", b"meta", b"mdat", b"moov") and not is_padding:
-            parts.append(Part("other", stored, tied=SIGNATURE * (stored[4:24] == b"uuid" + _C2PA)))
+            parts.append(Part("other", stored, uncopyable=SIGNATURE * (stored[4:24] == b"uuid" + _C2PA)))
     parts += [Part("trailer", data[end:])] * (end < len(data))
     exifs = [item.content(data) for item in items.values() if item.kind == b"Exif"]
     others = [item for item in items.values() if item.kind not in (*boxes.PICTURE_ITEMS, b"free")]
     properties = {found.kind for item in items.values() for found, _ in item.properties} - {b"free"}
     in_meta = {child.kind for meta in whole(data).find(data, b"meta") for child in meta.children(data)}
     if len(others) > bool(exifs) + bool(seen.xmp) or properties - {*boxes.PLAIN_PROPERTIES} or in_meta - {*_PLAIN_META}:
-        parts.append(Part("other", b"", tied="items or properties that have no place in a new AVIF"))
+        parts.append(Part("other", b"", uncopyable="items or properties that have no place in a new AVIF"))
     exif = exifs[0][4 + int.from_bytes(exifs[0][:4]) :] if exifs else b""
     return Metadata.of(AVIF, parts, exif=exif, xmp=seen.xmp, orientation=seen.orientation)
 

@@ -92,9 +92,9 @@ def part_of(found: Segment) -> Part:
     if code == APP0 and body.startswith(JFIF):  # a longer one has a thumbnail
         return part._replace(role="other" if len(body) > 14 else "density" if any(body[7:8]) else "header")
     if code == APP2 and body.startswith(PICTURES):
-        return part._replace(tied="an index of further pictures (MPF)")
+        return part._replace(uncopyable="an index of further pictures (MPF)")
     if code == APP11 and body.startswith(b"JP"):
-        return part._replace(tied=SIGNATURE if b"c2pa" in body else "boxes that describe its coded data (JUMBF)")
+        return part._replace(uncopyable=SIGNATURE if b"c2pa" in body else "boxes that describe its coded data (JUMBF)")
     known = ((role, prefix) for (home, prefix), role in _ROLES.items() if code == home and body.startswith(prefix))
     return next((Part(role, part.data, body[len(prefix) :]) for role, prefix in known), part)
 
@@ -127,7 +127,7 @@ def metadata_of(data: bytes) -> Metadata:
     if trailer := data[end:]:
         # Cameras put a preview here, whose offset is in the maker note. AFCP has its own offset at its end.
         is_pointed_at = (exif.has_maker_note and START + b"\xff" in trailer) or trailer[-12:-9] == b"AXS"
-        parts.append(Part("trailer", trailer, tied="data after its end that is found by offset" * is_pointed_at))
+        parts.append(Part("trailer", trailer, uncopyable="data after its end that is found by offset" * is_pointed_at))
     page_size, adobe_rgb = exif.page_size(*size), exif.is_adobe_rgb and not joined(parts, "color")
     fields = {"exif": exif.block, "iptc": joined(parts, "iptc"), "dpi": exif.dpi if page_size else dpi}
     return Metadata.of(JPEG, parts, page_size=page_size, adobe_rgb=adobe_rgb, marker=marker, **fields)

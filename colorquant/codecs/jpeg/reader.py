@@ -153,7 +153,7 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
         info.blocks = _blocks(stream)
     if unused > _MOST_STRAY_BYTES:
         info.leave_out(f"{unused:,} bytes of coded data that decode to nothing, and may be a sign of damage")
-    if metadata.tied and any(further_pictures(data).values()):
+    if metadata.uncopyable and any(further_pictures(data).values()):
         info.leave_out("a gain map or a second picture")
     pixels = packed(samples) if direct else assemble(len(samples), samples.shape[1], samples.__getitem__)
     return upright(Picture(pixels, info))

@@ -41,7 +41,7 @@ class Part(NamedTuple):
     content: bytes | None = b""  # of EXIF, XMP, IPTC or a text, unwrapped; None if it is over the limit
     keyword: str = ""  # of a text
     late: bool = False  # came after the pixels
-    tied: str = ""  # what it is, if it holds a hash of the file or offsets into it, and so cannot be carried
+    uncopyable: str = ""  # its description, if it holds a hash of the file or offsets into it
 
     @property
     def is_allowed(self) -> bool:
@@ -89,10 +89,10 @@ class Metadata(NamedTuple):
         return all(part.is_allowed for part in self.parts)
 
     @property
-    def tied(self) -> str:
-        """What would be untrue or broken in a file with other coded pixels."""
+    def uncopyable(self) -> str:
+        """The description of a part that would be untrue or broken in a file with other coded pixels, if any."""
         signed_elsewhere = b"dcterms:provenance" in self.xmp
-        return next((part.tied for part in self.parts if part.tied), SIGNATURE if signed_elsewhere else "")
+        return next((part.uncopyable for part in self.parts if part.uncopyable), SIGNATURE if signed_elsewhere else "")
 
     def _credits(self) -> dict[str, str]:
         credits = iptc_credits(self.iptc)
@@ -104,7 +104,7 @@ class Metadata(NamedTuple):
 
     def kept(self, keep: Keep) -> "Metadata":
         """What an output gets."""
-        parts = [part for part in self.parts if not part.tied]
+        parts = [part for part in self.parts if not part.uncopyable]
         if keep is Keep.EVERYTHING:
             return self._replace(parts=tuple(parts))
         stated = dict(self.text)
@@ -115,7 +115,7 @@ class Metadata(NamedTuple):
         parts = [part for part in parts if part.keyword not in too_long and not _STALE_TEXT.match(part.keyword)]
         left_out = ["a credit was over the limit on its size, so that was left out"] * bool(too_long)
         if keep is Keep.METADATA:
-            lost = self.tied or "data after its end" * bool(self.stored("trailer"))
+            lost = self.uncopyable or "data after its end" * bool(self.stored("trailer"))
             left_out += [f"it holds {lost}, which was left out"] * bool(lost)
             kept = self._replace(text=tuple(text), parts=tuple(parts), left_out=tuple(left_out))
             return kept.without("trailer")._without_in_xmp(_XMP_TURN)

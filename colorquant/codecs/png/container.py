@@ -54,7 +54,7 @@ def metadata_of(data: bytes) -> Metadata:
             part, room = _text(part, kind, body, room)
         elif kind not in _ROLES and kind[3:].isupper():  # its name says that it is not safe to copy
             name = f"a {kind.decode('latin-1')!a} chunk that is tied to its pixel data"
-            part = part._replace(tied=SIGNATURE if kind == b"caBX" else name)
+            part = part._replace(uncopyable=SIGNATURE if kind == b"caBX" else name)
         parts.append(part)
     parts += [Part("trailer", data[end:])] * (end < len(data))
     return Metadata.of(PNG, parts, dpi=dpi, orientation=orientation, marker=marker_of(data))

@@ -75,10 +75,11 @@ def metadata_of(data: bytes) -> Metadata:
     parts = []
     for kind, body in read_chunks(data):
         if kind == b"ANMF" and any(inner not in _BITSTREAMS for inner, _ in read_chunks(body, in_frame=True)):
-            parts.append(Part("other", b"", tied="chunks that belong to single frames"))
+            parts.append(Part("other", b"", uncopyable="chunks that belong to single frames"))
         elif kind not in (b"VP8X", *_PICTURE) and not (kind == _MARKER and MARKER.fullmatch(body)):
             role = "other" if kind == b"ICCP" and not _flags(data) & _PROFILE else _ROLES.get(kind, "other")
-            parts.append(Part(role, chunk(kind, body), body.removeprefix(PREFIX), tied=SIGNATURE * (kind == b"C2PA")))
+            signature = SIGNATURE if kind == b"C2PA" else ""
+            parts.append(Part(role, chunk(kind, body), body.removeprefix(PREFIX), uncopyable=signature))
     parts += [Part("trailer", data[_end(data) :])] * (_end(data) < len(data))
     return Metadata.of(WEBP, parts, marker=marker_of(data))
 
