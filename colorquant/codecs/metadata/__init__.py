@@ -72,10 +72,8 @@ class Metadata(NamedTuple):
     def of(cls, origin: Format | None, parts: Iterable[Part], **fields: Any) -> "Metadata":
         """With the fields that the parts give, unless `fields` has them."""
         parts = tuple(parts)
-        texts = (part for part in parts if part.role == "text" and part.content)
-        fields.setdefault(
-            "text", tuple((part.keyword, as_text(part.content or b"").replace("\0", " ")) for part in texts)
-        )
+        texts = ((part.keyword, as_text(part.content)) for part in parts if part.role == "text" and part.content)
+        fields.setdefault("text", tuple((keyword, text.replace("\0", " ")) for keyword, text in texts))
         for role in ("exif", "xmp", "iptc"):
             fields.setdefault(role, next((part.content for part in parts if part.role == role and part.content), b""))
         exif = Exif(fields["exif"])
@@ -95,12 +93,12 @@ class Metadata(NamedTuple):
         return next((part.uncopyable for part in self.parts if part.uncopyable), SIGNATURE if signed_elsewhere else "")
 
     def _credits(self) -> dict[str, str]:
-        credits = iptc_credits(self.iptc)
+        credits = iptc_credits(self.iptc) if self.iptc else {}
         if self.xmp and len(self.xmp) <= MAX_TEXT:
             from colorquant.codecs.metadata import xmp
 
             credits |= xmp.credits(self.xmp)
-        return credits | Exif(self.exif).credits
+        return credits | Exif(self.exif).credits if self.exif else credits
 
     def kept(self, keep: Keep) -> "Metadata":
         """What an output gets."""
@@ -137,9 +135,8 @@ class Metadata(NamedTuple):
 
     def upright(self, shape: tuple[int, ...]) -> "Metadata":
         """For the picture once it is turned, and has `shape`."""
-        turned = (
-            self._with_exif(Exif(self.exif).stating(orientation=1))._without_in_xmp(_XMP_TURN)._replace(orientation=1)
-        )
+        turned = self._with_exif(Exif(self.exif).stating(orientation=1))._replace(orientation=1)
+        turned = turned._without_in_xmp(_XMP_TURN)
         if self.orientation < 5:
             return turned
         dpi, page_size = self.dpi and self.dpi[::-1], self.page_size and self.page_size[::-1]

@@ -11,19 +11,23 @@ CREDIT_TAGS = {"Title": 0x9C9B, "Author": 0x013B, "Copyright": 0x8298}
 _ORIENTATION, _ACROSS, _DOWN, _UNIT, _INCHES, _CENTIMETERS = 274, 282, 283, 296, 2, 3
 _DETAILS, _MAKER_NOTE, _COLOR_SPACE, _WIDTH, _HEIGHT, _INTEROP = 0x8769, 0x927C, 0xA001, 0xA002, 0xA003, 0xA005
 _SRGB, _UNCALIBRATED, _RULE = 1, 0xFFFF, 1
+_NO_TAGS = Tiff(EMPTY[:4] + bytes(4))  # a header without a directory
 
 
 class Exif:
     """A block of EXIF. Damage is no reason to refuse a good picture, so a tag that cannot be read is absent."""
 
     def __init__(self, block: bytes) -> None:
-        self.block, self._tiff = block, Tiff(block)
-        self._tags = self._tiff.directory(self._tiff.first)[0]
+        self.block, self._tiff = block, Tiff(block) if block else _NO_TAGS
+        self._tags = self._tiff.directory(self._tiff.first)[0] if self._tiff.first else {}
         for pointer in (_DETAILS, _INTEROP):
-            self._tags = self._tiff.directory(int(self._number(pointer)))[0] | self._tags
+            if pointer in self._tags:
+                self._tags = self._tiff.directory(int(self._number(pointer)))[0] | self._tags
 
     def _number(self, tag: int, default: float = 0) -> float:
-        return next((number for number in self._tiff.numbers(self._tags.get(tag)) if 0 <= number < 1 << 32), default)
+        if tag not in self._tags:
+            return default
+        return next((number for number in self._tiff.numbers(self._tags[tag]) if 0 <= number < 1 << 32), default)
 
     def _bytes(self, tag: int) -> bytes:
         return self.block[self._tags[tag].value] if tag in self._tags else b""
@@ -57,16 +61,15 @@ class Exif:
 
     @property
     def credits(self) -> dict[str, str]:
-        found = {keyword: self._bytes(tag) for keyword, tag in CREDIT_TAGS.items()}
-        texts = {
-            key: raw.decode("utf-16-le", "replace") if key == "Title" else as_text(raw) for key, raw in found.items()
-        }
-        return {keyword: clean for keyword, text in texts.items() if (clean := text.replace("\0", " ").strip())}
+        found = {}
+        for keyword, tag in CREDIT_TAGS.items():
+            if raw := self._bytes(tag):
+                text = raw.decode("utf-16-le", "replace") if keyword == "Title" else as_text(raw)
+                found[keyword] = text.replace("\0", " ").strip()
+        return {keyword: text for keyword, text in found.items() if text}
 
     def _updated(self, changes: Mapping[int, Value]) -> bytes:
-        return (
-            (self._tiff if self._tiff.first else Tiff(EMPTY[:4] + bytes(4))).updated(changes) if changes else self.block
-        )
+        return (self._tiff if self._tiff.first else _NO_TAGS).updated(changes) if changes else self.block
 
     def with_size(self, width: int, height: int) -> bytes:
         return self._updated({_DETAILS: {_WIDTH: width, _HEIGHT: height}} if self._number(_WIDTH) else {})

@@ -33,6 +33,7 @@ def marker_of(data: bytes) -> bytes:
 
 def metadata_of(data: bytes) -> Metadata:
     parts, dpi, orientation, late, room, end = [], None, 1, False, MAX_TEXT, len(data)
+    marker = b""
     for kind, start, end in spans(data):
         late = late or kind == b"IDAT"
         if chunks.is_picture(kind):
@@ -49,7 +50,8 @@ def metadata_of(data: bytes) -> Metadata:
         elif kind == b"iDOT":  # Apple's index into the compressed data
             part = part._replace(data=b"")
         elif kind in (b"tEXt", b"zTXt", b"iTXt"):
-            if MARKER.fullmatch(body):
+            if kind == b"tEXt" and MARKER.fullmatch(body):
+                marker = marker or body
                 continue
             part, room = _text(part, kind, body, room)
         elif kind not in _ROLES and kind[3:].isupper():  # its name says that it is not safe to copy
@@ -57,7 +59,7 @@ def metadata_of(data: bytes) -> Metadata:
             part = part._replace(uncopyable=SIGNATURE if kind == b"caBX" else name)
         parts.append(part)
     parts += [Part("trailer", data[end:])] * (end < len(data))
-    return Metadata.of(PNG, parts, dpi=dpi, orientation=orientation, marker=marker_of(data))
+    return Metadata.of(PNG, parts, dpi=dpi, orientation=orientation, marker=marker)
 
 
 def _text(part: Part, kind: bytes, body: bytes, room: int) -> tuple[Part, int]:
