@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD
 
-from colorquant.arrays import OPAQUE, Array, PackedRGBA, is_opaque
+from colorquant.arrays import Array, PackedRGBA, is_opaque
 from colorquant.codecs.formats import Format
 from colorquant.codecs.frames import Timing
 from colorquant.codecs.metadata import CREDITS, Metadata
@@ -20,7 +20,6 @@ from colorquant.codecs.rgba import Assembler, checked_samples, upright
 from colorquant.codecs.source import Clip, DecodeSettings, Picture, Source, SourceInfo
 from colorquant.color import profiles
 from colorquant.errors import ColorquantError, Unsupported
-from colorquant.system import threads
 
 _PLUGINS = {"webp": "WebP", "jpeg2000": "Jpeg2K"}
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
@@ -128,9 +127,8 @@ def _seek_all(image: Image.Image, count: int) -> Iterator[Image.Image]:
 def _profile(image: Image.Image) -> bytes | None:
     if profile := image.info.get("icc_profile"):
         return profile if isinstance(profile, bytes) else profiles.BROKEN
-    return (
-        None if "srgb" in image.info else profiles.from_numbers(image.info.get("gamma"), image.info.get("chromaticity"))
-    )
+    gamma, primaries = image.info.get("gamma"), image.info.get("chromaticity")
+    return None if "srgb" in image.info else profiles.from_numbers(gamma, primaries)
 
 
 def metadata_of(image: Image.Image) -> Metadata:
@@ -154,8 +152,6 @@ def metadata_of(image: Image.Image) -> Metadata:
 
 
 def _pixels(image: Image.Image, assemble: Assembler, still: bool = False) -> PackedRGBA:
-    if image.mode == "RGB" and not image.has_transparency_data and assemble.conversion is None:
-        return _plain_pixels(image)
     keeps_inks = image.mode == "CMYK" and assemble.conversion is not None
 
     def samples_of(rows: slice) -> Array:
@@ -167,18 +163,6 @@ def _pixels(image: Image.Image, assemble: Assembler, still: bool = False) -> Pac
         return np.asarray(band if band.mode == mode else band.convert(mode)).reshape(band.height, band.width, -1)
 
     return (assemble.still if still else assemble)(image.height, image.width, samples_of)
-
-
-def _plain_pixels(image: Image.Image) -> PackedRGBA:
-    """Pillow holds RGB in four bytes already. Small bands stay in the cache on their way out."""
-    pixels = np.empty(image.size[::-1], np.uint32)
-
-    def fill(rows: slice) -> None:
-        band = image.crop((0, rows.start, image.width, rows.stop)).tobytes("raw", "RGBX")
-        np.bitwise_or(np.frombuffer(band, np.uint32).reshape(-1, image.width), OPAQUE, out=pixels[rows])
-
-    threads.each(fill, threads.bands(pixels.shape, 1 << 16))
-    return pixels
 
 
 def _deep_samples(values: Array, image: Image.Image) -> Array:
