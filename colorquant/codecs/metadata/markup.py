@@ -8,24 +8,14 @@ from xml.parsers import expat
 from colorquant.codecs.metadata.text import as_text
 from colorquant.errors import Unsupported
 
-_DEEPEST = 500  # writing recurses
+_DEEPEST = 500  # levels of elements, since writing them recurses
 
 
 def parsed(data: bytes) -> Element:
     """An element without a tag, around the document's own, its comments and its instructions."""
-    builder, parser, depth = TreeBuilder(insert_comments=True, insert_pis=True), expat.ParserCreate(), [0]
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        depth[0] += 1
-        if depth[0] > _DEEPEST:
-            raise ValueError("it is nested too deeply")
-        builder.start(tag, attributes)
-
-    def end(tag: str) -> None:
-        depth[0] -= 1
-        builder.end(tag)
-
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, builder.data
+    builder, parser = TreeBuilder(insert_comments=True, insert_pis=True), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
     parser.CommentHandler, parser.ProcessingInstructionHandler = builder.comment, builder.pi
     declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", data)
     encoding = declared[1].decode() if declared else json.detect_encoding(data)
@@ -35,7 +25,11 @@ def parsed(data: bytes) -> Element:
         parser.Parse(text[text.find("<") : text.rfind(">") + 1], True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise Unsupported(f"it is not well-formed XML: {error}") from error
-    return root
+    level = list(root)
+    for _ in range(_DEEPEST):
+        if not (level := [child for parent in level for child in parent]):
+            return root
+    raise Unsupported("it is not well-formed XML: it is nested too deeply")
 
 
 def serialized(root: Element) -> bytes:
