@@ -114,7 +114,8 @@ def metadata_of(data: bytes) -> Metadata:
             marker = found.body
         elif not found.is_picture:
             part = part_of(found)
-            parts.append(part._replace(role="other") if late and part.role in ("exif", "color") else part)  # unheeded
+            is_ignored = late and part.role in ("exif", "color")  # viewers read these only before the pixels
+            parts.append(part._replace(role="other") if is_ignored else part)
         late |= found.code == SCAN
         if found.code in FRAMES:
             size = int.from_bytes(found.body[3:5]), int.from_bytes(found.body[1:3])

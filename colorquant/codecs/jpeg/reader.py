@@ -24,6 +24,7 @@ from colorquant.errors import ColorquantError, Unsupported
 _SEQUENTIAL, _PROGRESSIVE = (container.BASELINE, container.EXTENDED, 0xC9), (PROGRESSIVE, 0xCA)
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
+_UNUSUAL = "this kind of JPEG, such as a 12-bit or hierarchical one, is not supported; export it as PNG"
 _MOST_STRAY_BYTES = 16  # what a careless encoder leaves; a decoder that has lost its way leaves more
 
 
@@ -47,10 +48,9 @@ class Bitstream(NamedTuple):
             raise ColorquantError("the JPEG is truncated")
         width, height = int.from_bytes(frame.body[3:5]), int.from_bytes(frame.body[1:3])
         settings.admit(width, height or 1)  # a height of 0 is given after the first scan
-        if frame.code not in (*_SEQUENTIAL, *_PROGRESSIVE, LOSSLESS) or frame.body[0] != 8 or not height:
-            raise _unsupported(ended)
-        if frame.body[5] not in _MODES or _is_fractional(frame.body[7::3]):
-            raise _unsupported(ended)
+        is_usual = frame.code in (*_SEQUENTIAL, *_PROGRESSIVE, LOSSLESS) and frame.body[0] == 8 and height
+        if not is_usual or frame.body[5] not in _MODES or _is_fractional(frame.body[7::3]):
+            raise Unsupported(_UNUSUAL) if ended else ColorquantError("the JPEG is truncated")
         pieces = [container.jfif(None).data] * any(found.body.startswith(container.JFIF) for found in segments)
         for stored in container.picture_of(file):
             if stored[1] == SCAN and frame.code in _SEQUENTIAL:  # some phones write zeros for the range of a scan
@@ -111,14 +111,6 @@ def _by_pillow(mode: str, data: bytes) -> Bytes:
         return np.atleast_3d(np.array(pillow.opened(data, JPEG).convert(mode)))
 
 
-def _unsupported(ended: bool) -> ColorquantError:
-    if ended:
-        return Unsupported(
-            "this kind of JPEG, such as a 12-bit or hierarchical one, is not supported; export it as PNG"
-        )
-    return ColorquantError("the JPEG is truncated")
-
-
 def _is_fractional(samplings: bytes) -> bool:
     axes = [factor >> 4 for factor in samplings], [factor & 15 for factor in samplings]
     return any(factor and max(factors) % factor for factors in axes for factor in factors)
@@ -137,15 +129,12 @@ def _lacks_scans(frame: Segment, scans: list[bytes]) -> bool:
 def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
     stream, metadata = Bitstream.of(data, settings), container.metadata_of(data)
     info = SourceInfo(format, metadata, stored=metadata, lossy=True, gray=stream.mode == "L")
-    profile = (
-        profiles.adobe_rgb() if metadata.adobe_rgb and not info.gray else container.joined(metadata.parts, "color")
-    )
-    assemble = Assembler(info, settings, profile, stream.mode)
+    is_adobe_rgb, profile = metadata.adobe_rgb and not info.gray, container.joined(metadata.parts, "color")
+    assemble = Assembler(info, settings, profiles.adobe_rgb() if is_adobe_rgb else profile, stream.mode)
     step = math.isqrt(stream.width * stream.height // settings.draft.decoded_pixels) if settings.draft else 1
     direct = assemble.conversion is None and not info.gray
-    samples, unused = stream.samples(
-        "RGBA" if direct else stream.mode, next(n for n in (8, 4, 2, 1) if n <= step or n == 1)
-    )
+    scale = max(scale for scale in (1, 2, 4, 8) if scale <= max(step, 1))
+    samples, unused = stream.samples("RGBA" if direct else stream.mode, scale)
     if settings.draft and (step := math.isqrt(samples[..., 0].size // settings.draft.kept_pixels)) > 1:
         samples = samples[min(step, len(samples)) // 2 :: step, min(step, samples.shape[1]) // 2 :: step]
     info.reduction = stream.width * stream.height / samples[..., 0].size
@@ -169,6 +158,5 @@ def _blocks(stream: Bitstream) -> Blocks:
     if stream.mode == "CMYK" or is_rgb or stream.frame.code > PROGRESSIVE or not set(frame[8::3]) <= tables.keys():
         return Blocks((), (1, 1))
     luma, chroma = frame[7], frame[-2]
-    return Blocks(
-        tuple(tables[number] for number in frame[8::3]), ((luma >> 4) // (chroma >> 4), luma % 16 // (chroma % 16))
-    )
+    chroma_span = (luma >> 4) // (chroma >> 4), (luma & 15) // (chroma & 15)
+    return Blocks(tuple(tables[number] for number in frame[8::3]), chroma_span)

@@ -1,6 +1,7 @@
 """Code quantized coefficients as progressive scans, each with its own Huffman table (ITU-T T.81, annex G)."""
 
 import heapq
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -57,17 +58,13 @@ def _scan(tokens: Array, table_class: int, header: bytes) -> bytes:
 def _code_lengths(counts: dict[int, int]) -> list[tuple[int, int]]:
     """Each length with its symbol, shortest first. A symbol that never occurs takes the forbidden code of all ones."""
     unused = 256
-    symbols = [unused, *counts]
-    trees = sorted((counts.get(symbol, 0), node) for node, symbol in enumerate(symbols))
-    parents = [0] * (2 * len(symbols) - 1)
-    for parent in range(len(symbols), len(parents)):
-        (first, left), (second, right) = heapq.heappop(trees), heapq.heappop(trees)
-        parents[left] = parents[right] = parent
-        heapq.heappush(trees, (first + second, parent))
-    depths = [0] * len(parents)
-    for node in reversed(range(len(parents) - 1)):
-        depths[node] = depths[parents[node]] + 1
-    lengths = dict(zip(symbols, depths, strict=False))
+    # Each tree is its count, its age, which breaks ties, and its symbols.
+    trees = sorted((counts.get(symbol, 0), age, [symbol]) for age, symbol in enumerate([unused, *counts]))
+    lengths = Counter[int]()
+    for age in range(len(trees), 2 * len(trees) - 1):
+        (first, _, left), (second, _, right) = heapq.heappop(trees), heapq.heappop(trees)
+        lengths.update(left + right)
+        heapq.heappush(trees, (first + second, age, left + right))
     if lengths.pop(unused) > _LONGEST_CODE:
         floor = max(2 * min(counts.values()), sum(counts.values()) >> _LONGEST_CODE)
         return _code_lengths({symbol: max(count, floor) for symbol, count in counts.items()})
