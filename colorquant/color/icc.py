@@ -24,12 +24,10 @@ class Conversion:
         probe = np.stack(np.meshgrid(*[levels] * len(self.mode), indexing="ij"), -1).reshape(1, -1, len(self.mode))
         shown = _apply(self._forward, probe).astype(int)
         self.is_srgb = self.mode != "CMYK" and bool(np.abs(shown - probe).max() <= 1)
-        # Otherwise, as with linear light, its values cannot be scored or rounded as those of sRGB are.
-        self.like_srgb = (
-            self.mode == "RGB" and 100 <= _apply(self._forward, np.full((1, 1, 3), 128, np.uint8)).max() <= 160
-        )
-        darkest = _apply(self._forward, np.ones((1, 1, len(self.mode)), np.uint8))
-        self._steps = int(np.clip(darkest.max(), 1, 8))
+        # Unless middle gray stays near the middle, its values cannot be scored or rounded as those of sRGB are.
+        darkest, middle = (self(np.full((1, 1, len(self.mode)), level, np.uint8)).max() for level in (1, 128))
+        self.like_srgb = self.mode == "RGB" and 100 <= middle <= 160
+        self._steps = int(np.clip(darkest, 1, 8))
 
     def __call__(self, samples: Array) -> Bytes:
         if samples.shape[2] < len(self.mode):

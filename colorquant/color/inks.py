@@ -48,21 +48,18 @@ class InkTransform:
         return moved
 
 
-def _has_black_and_white(inks: PackedRGBA) -> bool:
-    """Whether the darkest passes for black and the lightest for white."""
-    points = PERCEPTUAL.points(inks)
-    ends = points[[points[:, 0].argmin(), points[:, 0].argmax()]]
-    return bool(ends[1, 0] - ends[0, 0] > _LEAST_CONTRAST and (_chroma(ends) < _NEUTRAL_CHROMA).all())
-
-
 def ink_transform(palette: PackedRGBA, colors: PackedRGBA, counts: Doubles, graphic: bool) -> InkTransform | None:
     """For a palette of inks, and a picture with `counts` of `colors`. None where nothing has to move."""
     inks = np.unique(palette[palette >= OPAQUE])
-    if not (len(inks) and len(colors) and _has_black_and_white(inks)):
+    if not (len(inks) and len(colors)):
         return None
-    light, lightness = _linear(inks), PERCEPTUAL.points(inks)[:, 0]
-    black, white = light[lightness.argmin()], light[lightness.argmax()]
-    darkest, lightest = _range(colors, counts)
+    light, points = _linear(inks), PERCEPTUAL.points(inks)
+    ends = [points[:, 0].argmin(), points[:, 0].argmax()]
+    if np.ptp(points[:, 0]) <= _LEAST_CONTRAST or (_chroma(points[ends]) >= _NEUTRAL_CHROMA).any():
+        return None  # the darkest and the lightest ink do not pass for black and white
+    black, white = light[ends]
+    shares = np.array([_OUTLIERS, 1 - _OUTLIERS])
+    darkest, lightest = np.quantile(_luminance(_linear(colors)), shares, weights=counts, method="inverted_cdf")
     # As far as the picture reaches past the inks, its ends are taken to be true black and true white.
     low = black * min(1, darkest / max(_luminance(black), 1e-6))
     high = white + (1 - white) * max(0, lightest - _luminance(white)) / max(1 - _luminance(white), 1e-6)
@@ -80,31 +77,22 @@ def ink_transform(palette: PackedRGBA, colors: PackedRGBA, counts: Doubles, grap
     linear = to_linear(grid)
     vividness = np.clip((np.ptp(grid, axis=-1) - _MUTED) / (_VIVID - _MUTED), 0, 1)
     moved = in_range(linear)
-    for corner, ink in _own_inks(inks):
+    for corner, ink in _own_inks(points, ends):
         # The corner's part in a color that is mixed from black, white and the two corners beside it.
         part = np.maximum(linear[..., corner == 1].min(axis=-1) - linear[..., corner == 0].max(axis=-1), 0)
         moved += (vividness * part)[..., None] * (light[ink] - in_range(corner))
     return InkTransform(inks, to_levels(moved)) if np.abs(moved - linear).max() > 1e-4 else None
 
 
-def _own_inks(inks: PackedRGBA) -> list[tuple[Array, int]]:
-    """The corners that have an ink of their hue, each with the nearest such ink."""
+def _own_inks(points: Floats, ends: list[np.intp]) -> list[tuple[Array, int]]:
+    """The corners that have an ink of their hue, each with the nearest such ink. `ends` are black and white."""
     corners = PERCEPTUAL.points(packed(np.column_stack([255 * _CORNERS, [255] * 6]).astype(np.uint8)))
-    points = PERCEPTUAL.points(inks)
     products = (corners[:, None, 1:3] * points[:, 1:3]).sum(axis=2)
     cosines = products / np.outer(_chroma(corners), np.maximum(_chroma(points), _LEAST_CHROMA))
     colored = _chroma(points) >= _LEAST_CHROMA
-    colored[[points[:, 0].argmin(), points[:, 0].argmax()]] = False
+    colored[ends] = False
     cosines *= colored & (cosines == cosines.max(axis=0))  # an ink stands for one corner
     return [(corner, int(row.argmax())) for corner, row in zip(_CORNERS, cosines, strict=True) if row.max() > _SAME_HUE]
-
-
-def _range(colors: PackedRGBA, counts: Doubles) -> tuple[float, float]:
-    luminances = _luminance(_linear(colors))
-    order = np.argsort(luminances, kind="stable")
-    below = np.cumsum(counts[order]) / counts.sum()
-    darkest, lightest = luminances[order[np.searchsorted(below, [_OUTLIERS, 1 - _OUTLIERS])]]
-    return darkest, lightest
 
 
 def _linear(colors: PackedRGBA) -> Doubles:

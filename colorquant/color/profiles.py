@@ -46,19 +46,16 @@ def from_code_points(primaries: int, transfer: int, video_gamma: float | None = 
     gammas = _CODED_GAMMAS | dict.fromkeys(_VIDEO_CURVES, video_gamma)
     if primaries not in _CODED_PRIMARIES or transfer not in gammas:
         raise Unsupported(f"its color space (CICP {primaries}/{transfer}) is not supported; export it as sRGB first")
-    return _described(gammas[transfer], _CODED_PRIMARIES[primaries], slack=0)
+    return from_numbers(gammas[transfer], _CODED_PRIMARIES[primaries], slack=0)
 
 
 def adobe_rgb() -> bytes | None:
     return from_numbers(256 / 563, (*_D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06))
 
 
-def from_numbers(gamma: float | None, primaries: Sequence[float] | None) -> bytes | None:
+def from_numbers(gamma: float | None, primaries: Sequence[float] | None, slack: float = _GAMMA_SLACK) -> bytes | None:
     """A profile for an encoding gamma and primaries, either of which may be missing. None means sRGB."""
-    return _described(gamma, primaries or SRGB_PRIMARIES, _GAMMA_SLACK)
-
-
-def _described(gamma: float | None, primaries: Sequence[float], slack: float) -> bytes | None:
+    primaries = primaries or SRGB_PRIMARIES
     if len(primaries) != len(SRGB_PRIMARIES):
         return BROKEN
     usual_primaries = all(abs(a - b) < 0.002 for a, b in zip(primaries, SRGB_PRIMARIES, strict=True))
