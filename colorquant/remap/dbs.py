@@ -5,9 +5,6 @@ blotches. Indices improve by direct binary search (Analoui and Allebach, 1992), 
 gradients. That pushes its colors outward, to where their mixtures reach the picture's vivid ones.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from colorquant.arrays import Array, Bytes, Doubles, Flags, Floats, PackedRGBA, alphas, among, is_opaque
@@ -32,43 +29,30 @@ def _bell(sigma: float, radius: int) -> Array:
 
 
 _BLURS = np.array([_bell(1.0, 3), _bell(2.0, 7), _bell(8.0, 7)], np.float32)
-
-
-@dataclass(eq=False, repr=False)
-class VisualFilter:
-    """How the eye blurs errors: by channel, the heights of three ever wider bell curves, relative to an impulse."""
-
-    heights: tuple[tuple[float, ...], ...]
-
-    @cached_property
-    def gains(self) -> Floats:
-        gains = np.array([(1, *heights) for heights in self.heights], np.float32)
-        gains /= gains.sum(axis=1, keepdims=True)
-        return gains
-
-    @cached_property
-    def filters(self) -> Floats:
-        lines = np.hstack([np.zeros((len(_BLURS), 1), np.float32), _BLURS[:, :0:-1], _BLURS])
-        filters: Floats = (self.gains[:, 1:, None, None] * (lines[:, :, None] * lines[:, None])).sum(axis=1)
-        filters[:, _BORDER, _BORDER] = 1
-        return filters.reshape(4, -1)
+# How the eye blurs errors: by channel, the heights of three ever wider bell curves, relative to an impulse.
+VisualFilter = tuple[tuple[float, ...], ...]
+_LINES = np.hstack([np.zeros((len(_BLURS), 1), np.float32), _BLURS[:, :0:-1], _BLURS])  # both halves of each curve
 
 
 class FilteredError:
     """A picture, or a band of one, with the field F∗e of its current mapping."""
 
     def __init__(self, importance: ImportanceMap, color_map: NearestColorMap, visual_filter: VisualFilter) -> None:
-        self.importance, self.visual_filter = importance, visual_filter
+        self.importance = importance
+        self._gains = np.array([(1, *heights) for heights in visual_filter], np.float32)
+        self._gains /= self._gains.sum(axis=1, keepdims=True)
+        self._filters = (self._gains[:, 1:, None, None] * (_LINES[:, :, None] * _LINES[:, None])).sum(axis=1)
+        self._filters[:, _BORDER, _BORDER] = 1
         self._planes = importance.planes(color_map.space)
-        self._channels = 3 if is_opaque(importance.pixels) else 4
+        channels = 3 if is_opaque(importance.pixels) else 4
         height, width = importance.pixels.shape
-        self._fields = np.zeros((self._channels, height + 2 * _BORDER, width + 2 * _BORDER), np.float32)
+        self._fields = np.zeros((channels, height + 2 * _BORDER, width + 2 * _BORDER), np.float32)
         self._errors = np.zeros_like(self._fields[0])
 
     def _spread(self, channel: int, share: float, levels: Floats, field: Floats) -> None:
         source, levels = self._planes[channel], np.ascontiguousarray(levels)
         dbs.weighted_errors(source, share, levels, self.importance.indices, self.importance.weights, self._errors)
-        dbs.spread(self._errors, _BLURS, self.visual_filter.gains[channel], field)
+        dbs.spread(self._errors, _BLURS, self._gains[channel], field)
 
     def _gathered(self, field: Floats, count: int) -> Doubles:
         sums = np.empty(count)
@@ -81,19 +65,11 @@ class FilteredError:
             self._spread(channel, 1, color_map.points[:, channel], field)
 
     def improve_indices(self, color_map: NearestColorMap, sweeps: int, rows: slice | None = None) -> None:
-        first, last, _ = (rows or slice(None)).indices(len(self.importance.pixels))
-        importance = self.importance
+        pixels, weights, indices = self.importance.pixels, self.importance.weights, self.importance.indices
+        first, last, _ = (rows or slice(None)).indices(len(pixels))
+        filters = self._filters.reshape(4, -1)
         for _ in range(sweeps):
-            dbs.descend(
-                importance.pixels,
-                importance.weights,
-                color_map.tables,
-                self.visual_filter.filters,
-                first,
-                last,
-                self._fields,
-                importance.indices,
-            )
+            dbs.descend(pixels, weights, color_map.tables, filters, first, last, self._fields, indices)
 
     def better_colors(
         self, color_map: NearestColorMap, pinned: Flags, steps: int, overshoot: float, bits: Bits | None

@@ -81,7 +81,7 @@ def _mixing_space(settings: DitherSettings, inks: bool, tiny: bool) -> Space:
 
 def _visual_filter(count: int, plain_rgb: bool) -> VisualFilter:
     luma = (_by_size(count, 2, 0.6), 0.2, 0.03)
-    return VisualFilter((luma,) * 4 if plain_rgb else (luma, (1, 0.25, 0.07), (1, 0.4, 0.25), luma))
+    return (luma,) * 4 if plain_rgb else (luma, (1, 0.25, 0.07), (1, 0.4, 0.25), luma)
 
 
 class Ditherer:

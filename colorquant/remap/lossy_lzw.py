@@ -1,13 +1,12 @@
 """Rate-distortion optimization for GIF, whose coder chooses the indices as it goes."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from types import SimpleNamespace
 
 import numpy as np
 
-from colorquant.arrays import Bytes, Flags, Floats, PackedRGBA
-from colorquant.codecs.gif.writer import GifPatch, lzw_buffer
-from colorquant.kernels import lzw
+from colorquant.arrays import Flags
+from colorquant.codecs.gif.writer import GifPatch, lzw_codes
 from colorquant.remap.damage import DamageCheck
 from colorquant.remap.importance import ImportanceMap
 from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
@@ -15,19 +14,6 @@ from colorquant.remap.rate_distortion import RateDistortionRemapper, bit_worth
 _FEEDBACK = np.array([0.4, 0.43, 0.43, 0.4], np.float32)
 _BITS_A_PIXEL = 1.4
 _DOT_BOUNDS = 10  # one pixel hardly moves the damage of its cell, so its own error is held to so many times the bound
-
-
-class _LzwTerms(NamedTuple):
-    """What `kernels.lzw.encode` needs in order to stray from the indices."""
-
-    pixels: PackedRGBA
-    weights: Bytes
-    space: Floats
-    tables: Floats
-    points: Floats
-    transparent: int
-    pixel_worth: float
-    feedback: Floats
 
 
 def _spread(flags: Flags) -> Flags:
@@ -67,7 +53,7 @@ class LossyLzw:
 
     def _encode(self, patch: GifPatch, wanted: ImportanceMap) -> bytes:
         color_map = self.remapper.nearest
-        terms = _LzwTerms(
+        terms = SimpleNamespace(  # what the kernel needs in order to stray from the indices
             pixels=wanted.pixels,
             weights=wanted.weights,
             space=color_map.space.table,
@@ -77,9 +63,4 @@ class LossyLzw:
             pixel_worth=_BITS_A_PIXEL * (bit_worth(self.rd_lambda) * 255) ** 2,
             feedback=_FEEDBACK * np.float32(self.remapper.feedback),
         )
-        out = lzw_buffer(patch)
-        reach = int(_DOT_BOUNDS * self.check.bound)
-        size = lzw.encode(
-            patch.indices, patch.canvas, patch.see_through, patch.bits, out, terms, color_map.colors, reach
-        )
-        return out[:size].tobytes()
+        return lzw_codes(patch, terms, color_map.colors, int(_DOT_BOUNDS * self.check.bound))

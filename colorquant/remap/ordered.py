@@ -17,23 +17,16 @@ _COARSE_COLORS, _COARSE_SPACING, _FINE_SPACING = 64, 8, 4  # the lattice must be
 _BAND_PIXELS = 1 << 20  # each band works out its own mixtures
 
 
-def _bayer() -> Array:
-    ranks = np.zeros((1, 1), int)
-    for _ in range(3):
-        ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
-    return ranks
-
-
-def _blue_noise() -> Array:
-    ranks = np.empty((64, 64), np.uint16)
-    diffusion.blue_noise(ranks)
-    return ranks
-
-
 @cache
 def thresholds(pattern: str) -> Array:
     """In 65,536ths."""
-    ranks = _bayer() if pattern == "bayer" else _blue_noise()
+    if pattern == "bayer":
+        ranks = np.zeros((1, 1), np.uint16)
+        for _ in range(3):
+            ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
+    else:
+        ranks = np.empty((64, 64), np.uint16)
+        diffusion.blue_noise(ranks)
     levels: Array = ((ranks + 0.5) * (65536 // ranks.size)).astype(np.uint16)
     return levels
 

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain, pairwise, repeat
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,13 +33,10 @@ LzwCoder = Callable[[GifPatch], bytes]
 Coder = TypeVar("Coder", bound=LzwCoder)
 
 
-def lossless_lzw(patch: GifPatch) -> bytes:
-    out = lzw_buffer(patch)
-    return out[: lzw.encode(patch.indices, patch.canvas, patch.see_through, patch.bits, out)].tobytes()
-
-
-def lzw_buffer(patch: GifPatch) -> Bytes:
-    return np.empty(2 * patch.indices.size + 8, np.uint8)
+def lzw_codes(patch: GifPatch, *lossy: Any) -> bytes:
+    """Without loss, unless `lossy` has the last arguments of `lzw.encode`."""
+    out = np.empty(2 * patch.indices.size + 8, np.uint8)
+    return out[: lzw.encode(patch.indices, patch.canvas, patch.see_through, patch.bits, out, *lossy)].tobytes()
 
 
 def delays(durations: tuple[float, ...]) -> Iterator[int | None]:
@@ -106,8 +103,9 @@ class GifWriter:
         box, dispose = self._box(frame, upcoming)
         indices = np.ascontiguousarray(frame[box])
         see_through = self._transparent if first else self._see_through
-        if see_through == _NO_INDEX and not first and coder is lossless_lzw:
-            see_through = _unused_index(indices)
+        if see_through == _NO_INDEX and not first and coder is lzw_codes:
+            uses = np.bincount(indices.ravel(), minlength=256)  # an index that this patch does not use will do
+            see_through = _NO_INDEX if uses.all() else int(uses.argmin())
         bits = max(2, self._table_bits)
         codes = coder(GifPatch(box, indices, np.ascontiguousarray(self._canvas[box]), steady[box], see_through, bits))
 
@@ -147,13 +145,8 @@ class GifWriter:
         return wrap(header + table, [*loop, *self._images], settings.marked(self._checksum.value))
 
 
-def _unused_index(indices: Bytes) -> int:
-    uses = np.bincount(indices.ravel(), minlength=256)
-    return _NO_INDEX if uses.all() else int(uses.argmin())
-
-
 def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     writer = GifWriter(indexed.colors, indexed.timing)
-    for _ in writer.write((frame, lossless_lzw) for frame in indexed.frames()):
+    for _ in writer.write((frame, lzw_codes) for frame in indexed.frames()):
         pass
     return writer.finish(settings)
