@@ -71,7 +71,7 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
 
 
 def stripped(data: bytes) -> bytes:
-    """Offsets tie it together, so what is allowed stays where it lies, and all else is zeros."""
+    """Its parts are found by offset, so what is allowed stays where it lies, and all else is zeros."""
     tiff = Tiff(data)
     spans, made = {(0, tiff.header.stop)}, {}
     for at, entries, following in _directories(tiff):

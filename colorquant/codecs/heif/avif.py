@@ -27,27 +27,25 @@ _SLOW_SPEED_OPTIONS = {"color:disable-trellis-quant": "1", "color:min-partition-
 _HIGH_DEPTH = 0x40
 _ALPHA = b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"
 _C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
-_PLAIN_META = (b"hdlr", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"idat", b"dinf", b"free")
 
 
 def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
     items = boxes.main_items(data)
-    numbers = (int.from_bytes(found.body(data)[4:]) for found in whole(data).find(data, b"meta", b"pitm"))
+    numbers = (int.from_bytes(found.body[4:]) for found in whole(data).find(b"meta", b"pitm"))
     primary = next((items[number] for number in numbers if number in items), None)
     stated = primary.properties if primary else []
     if unknown := [found.kind for found, essential in stated if essential and found.kind not in boxes.PLAIN_PROPERTIES]:
         raise Unsupported(f"its property {unknown[0].decode('latin-1')!a} is not supported; export it as PNG")
     image = pillow.opened(data, format, settings)
-    image.info["icc_profile"] = image.info.get("icc_profile") or profiles.from_code_points(
-        *_code_points(data, items, stated)
-    )
+    if not image.info.get("icc_profile"):
+        image.info["icc_profile"] = profiles.from_code_points(*_code_points(data, items, stated))
     image.info["loop"] = _plays(data)
     info = SourceInfo(format, _metadata(data, items, pillow.metadata_of(image)), lossy=True)
-    codings = whole(data).find(data, b"meta", b"iprp", b"ipco", b"av1C")
-    info.deep = any(int.from_bytes(coding.body(data)[2:3]) & _HIGH_DEPTH for coding in codings)
+    codings = whole(data).find(b"meta", b"iprp", b"ipco", b"av1C")
+    info.deep = any(int.from_bytes(coding.body[2:3]) & _HIGH_DEPTH for coding in codings)
     if _picture_count(data, items) > 1:
         info.leave_out("a gain map, a depth map or a further picture")
-    for aperture in (found.body(data) for found, _ in stated if found.kind == b"clap"):
+    for aperture in (found.body for found, _ in stated if found.kind == b"clap"):
         if (size := _cropped_size(aperture, image.size)) != image.size:
             if getattr(image, "n_frames", 1) > 1:
                 raise Unsupported("a cropped AVIF animation is not supported")
@@ -59,30 +57,30 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
 
 def _code_points(data: bytes, items: dict[int, Item], stated: list[tuple[boxes.Box, bool]]) -> tuple[int, int]:
     """From the picture's own box, or else its track's, or else its bitstream."""
-    entries = whole(data).find(data, b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd")[:1]
-    in_track = [found for table in entries for entry in table.children(data, 8) for found in entry.children(data, 78)]
+    entries = whole(data).find(b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd")[:1]
+    in_track = [found for table in entries for entry in table.children(8) for found in entry.children(78)]
     for found in [*(found for found, _ in stated), *in_track]:
-        if found.kind == b"colr" and (body := found.body(data)).startswith(b"nclx"):
+        if found.kind == b"colr" and (body := found.body).startswith(b"nclx"):
             return int.from_bytes(body[4:6]), int.from_bytes(body[6:8])
-    streams = [item for item in items.values() if item.kind == b"av01" and not _is_alpha(data, item)]
+    streams = [item for item in items.values() if item.kind == b"av01" and not _is_alpha(item)]
     if not streams:
         raise Unsupported("an AVIF animation that does not state its colors is not supported")
-    return av1.code_points(streams[0].content(data))
+    return av1.code_points(streams[0].content)
 
 
-def _is_alpha(data: bytes, item: Item) -> bool:
-    return any(found.kind == b"auxC" and _ALPHA in found.body(data) for found, _ in item.properties)
+def _is_alpha(item: Item) -> bool:
+    return any(found.kind == b"auxC" and _ALPHA in found.body for found, _ in item.properties)
 
 
 def _picture_count(data: bytes, items: dict[int, Item]) -> int:
     """Tiles and alpha do not count."""
     tiles: set[int] = set()
-    for references in whole(data).find(data, b"meta", b"iref"):
-        bits = 32 if any(references.body(data)[:1]) else 16
-        for take in (Fields(found.body(data)) for found in references.find(data, b"dimg")):
+    for references in whole(data).find(b"meta", b"iref"):
+        bits = 32 if any(references.body[:1]) else 16
+        for take in (Fields(found.body) for found in references.find(b"dimg")):
             source, targets = items.get(take(bits)), [take(bits) for _ in range(take(16))]
             tiles.update(targets if source and source.kind == b"grid" else ())
-    others = (item for number, item in items.items() if number not in tiles and not _is_alpha(data, item))
+    others = (item for number, item in items.items() if number not in tiles and not _is_alpha(item))
     return sum(item.kind in boxes.PICTURE_ITEMS for item in others)
 
 
@@ -98,9 +96,9 @@ def _cropped_size(aperture: bytes, size: tuple[int, int]) -> tuple[int, int]:
 
 def _plays(data: bytes) -> int:
     """A track's duration over that of its edit, if the edit repeats. 0 is forever, as it is without an edit."""
-    for track in whole(data).find(data, b"moov", b"trak")[:1]:
-        for header, edits in zip(track.find(data, b"tkhd"), track.find(data, b"edts", b"elst"), strict=False):
-            take, edit = Fields(header.body(data)), Fields(edits.body(data))
+    for track in whole(data).find(b"moov", b"trak")[:1]:
+        for header, edits in zip(track.find(b"tkhd"), track.find(b"edts", b"elst"), strict=False):
+            take, edit = Fields(header.body), Fields(edits.body)
             bits, edit_bits = 64 if take(32) >> 24 else 32, 64 if edit(8) else 32
             repeats, _, once = edit(24) & 1, edit(32), edit(edit_bits)
             take(2 * bits + 64)  # two dates and a number
@@ -110,30 +108,31 @@ def _plays(data: bytes) -> int:
 
 
 def _metadata(data: bytes, items: dict[int, Item], seen: Metadata) -> Metadata:
-    """`seen` is Pillow's account, whose EXIF may have been written anew."""
+    """`seen` is what Pillow read, whose EXIF may have been written anew."""
     parts, end = [], 0
-    for found in (found for found in whole(data).children(data) if found.end <= len(data)):
+    for found in (found for found in whole(data).children() if found.end <= len(data)):
         stored, end = data[found.at : found.end], found.end
         is_padding = found.kind == b"free" and (MARKER.fullmatch(stored[8:]) or not any(stored[8:]))
         if found.kind not in (b"ftyp", b"meta", b"mdat", b"moov") and not is_padding:
             parts.append(Part("other", stored, uncopyable=SIGNATURE * (stored[4:24] == b"uuid" + _C2PA)))
     parts += [Part("trailer", data[end:])] * (end < len(data))
-    exifs = [item.content(data) for item in items.values() if item.kind == b"Exif"]
+    exifs = [item.content for item in items.values() if item.kind == b"Exif"]
     others = [item for item in items.values() if item.kind not in (*boxes.PICTURE_ITEMS, b"free")]
-    properties = {found.kind for item in items.values() for found, _ in item.properties} - {b"free"}
-    in_meta = {child.kind for meta in whole(data).find(data, b"meta") for child in meta.children(data)}
-    if len(others) > bool(exifs) + bool(seen.xmp) or properties - {*boxes.PLAIN_PROPERTIES} or in_meta - {*_PLAIN_META}:
+    properties = {found.kind for item in items.values() for found, _ in item.properties}
+    in_meta = {child.kind for meta in whole(data).find(b"meta") for child in meta.children()}
+    unknown = ((properties - boxes.PLAIN_PROPERTIES) | (in_meta - boxes.PLAIN_META)) - {b"free"}
+    if unknown or len(others) > bool(exifs) + bool(seen.xmp):
         parts.append(Part("other", b"", uncopyable="items or properties that have no place in a new AVIF"))
     exif = exifs[0][4 + int.from_bytes(exifs[0][:4]) :] if exifs else b""
     return Metadata.of(AVIF, parts, exif=exif, xmp=seen.xmp, orientation=seen.orientation)
 
 
 def marker_of(data: bytes) -> bytes:
-    return next(filter(MARKER.fullmatch, (found.body(data) for found in whole(data).find(data, b"free"))), b"")
+    return next(filter(MARKER.fullmatch, (found.body for found in whole(data).find(b"free"))), b"")
 
 
 def checksum(data: bytes) -> int:
-    return zlib.crc32(b"".join(item.content(data) for item in boxes.main_items(data).values() if item.kind == b"av01"))
+    return zlib.crc32(b"".join(item.content for item in boxes.main_items(data).values() if item.kind == b"av01"))
 
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:

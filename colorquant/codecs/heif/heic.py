@@ -19,7 +19,6 @@ def read(data: bytes, format: Format, settings: DecodeSettings) -> Source:
         settings.admit(*file.size)
         image = file.to_pillow()
     if not image.info.get("icc_profile") and (coded := image.info.get("nclx_profile")):
-        image.info["icc_profile"] = profiles.from_code_points(
-            coded["color_primaries"], coded["transfer_characteristics"]
-        )
+        primaries, transfer = coded["color_primaries"], coded["transfer_characteristics"]
+        image.info["icc_profile"] = profiles.from_code_points(primaries, transfer)
     return pillow.adopt(image, settings, SourceInfo(format, pillow.metadata_of(image), pages=len(file)))

@@ -1,4 +1,4 @@
-"""A copy of an AVIF or a HEIC. Offsets tie it together, so what is not allowed is blanked where it lies."""
+"""A copy of an AVIF or a HEIC. Its parts are found by offset, so what is not allowed is blanked where it lies."""
 
 from colorquant.codecs.heif import boxes
 from colorquant.codecs.heif.boxes import Box, Item
@@ -7,7 +7,7 @@ from colorquant.errors import Unsupported
 
 _ALLOWED = {
     b"": (b"ftyp", b"meta", b"mdat", b"moov"),
-    b"meta": (b"hdlr", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"idat", b"dinf", b"grpl"),
+    b"meta": (*boxes.PLAIN_META, b"grpl"),
     b"iprp": (b"ipco", b"ipma"),
     b"ipco": (*boxes.PLAIN_PROPERTIES, b"hvcC", b"avcC", b"vvcC", b"clli", b"mdcv", b"amve", b"iscl", b"rloc", b"oinf"),
     b"moov": (b"mvhd", b"trak"),
@@ -18,49 +18,48 @@ _ALLOWED = {
 
 def stripped(data: bytes) -> bytes:
     copy, root = bytearray(data), boxes.whole(data)
-    handlers = {found.body(data)[8:12] for found in root.find(data, b"moov", b"trak", b"mdia", b"hdlr")}
+    handlers = {found.body[8:12] for found in root.find(b"moov", b"trak", b"mdia", b"hdlr")}
     if handlers - {b"pict", b"auxv", b"vide"}:
         raise Unsupported("it has a track that is no picture")
-    metas = root.find(data, b"meta") + root.find(data, b"moov", b"trak", b"meta")
-    items = [item for meta in metas for item in boxes.items(data, meta).values()]
+    metas = root.find(b"meta") + root.find(b"moov", b"trak", b"meta")
+    items = [item for meta in metas for item in boxes.items(meta).values()]
     pictures = [item for item in items if item.kind in boxes.PICTURE_ITEMS]
     if not (pictures or handlers):
         raise Unsupported("its picture is of an unknown kind")
     needed = {found.at for item in pictures for found, essential in item.properties if essential}
-    end = _blank_boxes(data, copy, root, needed)
-    if not handlers:  # so its items are all that its data holds
-        for found in root.find(data, b"mdat") + root.find(data, b"meta", b"idat"):
+    end = _blank_boxes(copy, root, needed)
+    if not handlers:  # without tracks, any data outside the items is stray
+        for found in root.find(b"mdat") + root.find(b"meta", b"idat"):
             _fill(copy, [slice(found.start, found.end)], b"")
     for item in items:
-        content = item.content(data) if item.kind in boxes.PICTURE_ITEMS else _allowed(data, item)
+        content = item.content if item.kind in boxes.PICTURE_ITEMS else _allowed(item)
         _fill(copy, item.extents, content)
         if not content:
             copy[item.kind_at : item.kind_at + 4] = b"free"
     return bytes(copy[: max(end, *(extent.stop for item in pictures for extent in item.extents), 0)])
 
 
-def _blank_boxes(data: bytes, copy: bytearray, parent: Box, needed: set[int]) -> int:
+def _blank_boxes(copy: bytearray, parent: Box, needed: set[int]) -> int:
     """Returns where the last allowed child ends."""
     end = parent.start
-    for found in parent.children(data):
-        if not (
-            found.kind in _ALLOWED[parent.kind] or found.at in needed or MARKER.fullmatch(data, found.start, found.end)
-        ):
+    for found in parent.children():
+        is_marker = MARKER.fullmatch(found.file, found.start, found.end)
+        if not (found.kind in _ALLOWED[parent.kind] or found.at in needed or is_marker):
             copy[found.at + 4 : found.at + 8] = b"free"
             _fill(copy, [slice(found.start, min(found.end, parent.end))], b"")
             continue
         end = found.end
         if found.kind in _ALLOWED:
-            _blank_boxes(data, copy, found, needed)
+            _blank_boxes(copy, found, needed)
         elif found.kind in (b"mvhd", b"tkhd", b"mdhd"):  # two dates
-            _fill(copy, [slice(found.start + 4, found.start + (20 if any(found.body(data)[:1]) else 12))], b"")
+            _fill(copy, [slice(found.start + 4, found.start + (20 if any(found.body[:1]) else 12))], b"")
         elif found.kind == b"hdlr":  # a name
             _fill(copy, [slice(found.start + 24, found.end)], b"")
     return end
 
 
-def _allowed(data: bytes, item: Item) -> bytes:
-    content = item.content(data)
+def _allowed(item: Item) -> bytes:
+    content = item.content
     if item.kind == b"Exif" and len(content) > 4:
         exif = content[4 + int.from_bytes(content[:4]) :]
         return bytes(4) + Metadata.of(None, (), exif=exif).blanked_exif(len(content) - 4)

@@ -10,25 +10,9 @@ from colorquant.codecs.metadata import xmp
 from colorquant.codecs.metadata.text import IPTC_RESOURCE, resource, resources, stripped_iptc
 from colorquant.errors import ColorquantError
 
-# Density, inks, profile, palette, version and aspect; the channels; the layers' groups and light; and the paths.
-_PSD_RESOURCES: tuple[int, ...] = (
-    1005,
-    1018,
-    1039,
-    1046,
-    1047,
-    1057,
-    1064,
-    1006,
-    1007,
-    1045,
-    1053,
-    1077,
-    1026,
-    1037,
-    1049,
-)
-_PSD_RESOURCES += tuple(range(2000, 3000))
+_PSD_RESOURCES = {1005, 1018, 1039, 1046, 1047, 1057, 1064}  # density, inks, profile, palette, version and aspect
+_PSD_RESOURCES |= {1006, 1007, 1045, 1053, 1077}  # the channels
+_PSD_RESOURCES |= {1026, 1037, 1049, *range(2000, 3000)}  # the layers' groups and light, and the paths
 _PSD_XMP = 1060
 _PSD_LAYERS = (b"Layr", b"Lr16", b"Lr32", b"Mtrn", b"Mt16", b"Mt32", b"Patt")
 _PNM_COMMENT = rb"#[^\r\n]*+"
@@ -63,6 +47,7 @@ def _pnm(data: bytes) -> bytes:
 
 
 def _through(data: bytes, end: bytes) -> bytes:
+    """Up to and with the last `end`, if there is one."""
     return b"".join(data.rpartition(end)[:2]) or data
 
 
@@ -79,12 +64,10 @@ def _jpeg2000(data: bytes) -> bytes:
             at = end
         return b"".join([*kept, _through(data[at:], b"\xff\xd9")])
     kept = []
-    for found in boxes.whole(data).children(data):
+    for found in boxes.whole(data).children():
         if found.kind in (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c"):
-            kept.append(
-                boxes.box(found.kind, _jpeg2000(found.body(data)) if found.kind == b"jp2c" else found.body(data))
-            )
-        elif found.body(data).startswith(_XMP_UUID) and (packet := xmp.stripped(found.body(data)[16:])):
+            kept.append(boxes.box(found.kind, _jpeg2000(found.body) if found.kind == b"jp2c" else found.body))
+        elif found.body.startswith(_XMP_UUID) and (packet := xmp.stripped(found.body[16:])):
             kept.append(boxes.box(b"uuid", _XMP_UUID + packet))
     return b"".join(kept)
 

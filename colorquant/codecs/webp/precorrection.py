@@ -12,8 +12,8 @@ from colorquant.arrays import PackedRGBA
 from colorquant.kernels import chroma
 from colorquant.system import threads
 
-# For each pass, the error of color that is let be, in levels: it would cost more bits than it is worth. The last
-# pass mends only luminance.
+# For each pass, the color error that is tolerated, in levels: correcting it would cost more bits than it is worth.
+# The last pass corrects only luminance.
 _SLACKS = (1.5, 1.5, 1000.0)
 
 
