@@ -25,11 +25,11 @@ def with_clean_edges(pixels: PackedRGBA, color_map: NearestColorMap) -> Bytes:
     rows = np.s_[:: max(_LEAST_STEP, len(pixels) // _SAMPLE_ROWS)]
     if np.count_nonzero(color_map.colors.take(indices[rows]) == pixels[rows]) < _EXACT_SHARE * pixels[rows].size:
         return indices
-    robbed = np.zeros(len(color_map.colors), np.uint8)
-    regions.mend_edges(np.ascontiguousarray(pixels), color_map.colors, indices, _ON_LINE, _OFF_LINE, robbed)
-    if not robbed.any():
+    reduced = np.zeros(len(color_map.colors), np.uint8)  # the entries that lose pixels
+    regions.mend_edges(np.ascontiguousarray(pixels), color_map.colors, indices, _ON_LINE, _OFF_LINE, reduced)
+    if not reduced.any():
         return indices
-    emptied = np.flatnonzero(robbed & (count_indices(indices)[: len(robbed)] == 0))
+    emptied = np.flatnonzero(reduced & (count_indices(indices)[: len(reduced)] == 0))
     nearest = color_map(pixels) if len(emptied) else indices
     for entry in emptied:
         # An entry at the mean of its edge pixels was fitted to them, and every fitted entry must be used.

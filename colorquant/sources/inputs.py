@@ -117,11 +117,9 @@ def _from_array(array: Array, settings: DecodeSettings) -> Source:
     assemble = Assembler(info := SourceInfo(), settings)
 
     def pixels_of(frame: Any) -> PackedRGBA:
-        values, visible = (
-            (frame.filled(0), ~np.ma.getmaskarray(frame).any(axis=2)) if is_masked(frame) else (frame, None)
-        )
+        values = frame.filled(0) if is_masked(frame) else frame
         pixels = (assemble if animated else assemble.still)(height, width, lambda rows: checked_samples(values[rows]))
-        return pixels if visible is None else pixels * visible
+        return pixels * ~np.ma.getmaskarray(frame).any(axis=2) if is_masked(frame) else pixels
 
     if animated:
         return Clip((height, width), lambda: map(pixels_of, frames), Timing((_FRAME_MILLISECONDS,) * count, 0), info)

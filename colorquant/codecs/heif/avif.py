@@ -114,8 +114,8 @@ def _metadata(data: bytes, items: dict[int, Item], seen: Metadata) -> Metadata:
         stored, end = data[found.at : found.end], found.end
         is_padding = found.kind == b"free" and (MARKER.fullmatch(stored[8:]) or not any(stored[8:]))
         if found.kind not in (b"ftyp", b"meta", b"mdat", b"moov") and not is_padding:
-            parts.append(Part("other", stored, uncopyable=SIGNATURE * (stored[4:24] == b"uuid" + _C2PA)))
-    parts += [Part("trailer", data[end:])] * (end < len(data))
+            parts.append(Part("other", stored, uncopyable=SIGNATURE if stored[4:24] == b"uuid" + _C2PA else ""))
+    parts += [Part("trailer", data[end:])] if end < len(data) else []
     exifs = [item.content for item in items.values() if item.kind == b"Exif"]
     others = [item for item in items.values() if item.kind not in (*boxes.PICTURE_ITEMS, b"free")]
     properties = {found.kind for item in items.values() for found, _ in item.properties}

@@ -3,7 +3,7 @@
 import re
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from colorquant.codecs.formats import JPEG
@@ -37,7 +37,7 @@ class Segment(NamedTuple):
 
     @property
     def is_picture(self) -> bool:
-        """Adobe's segment is: it says how the samples are coded."""
+        """Adobe's segment counts as picture, since it says how the samples are coded."""
         is_metadata = self.code == COMMENT or APP0 <= self.code <= APP15
         return not is_metadata or (self.code == APP14 and self.body.startswith(b"Adobe"))
 
@@ -70,7 +70,7 @@ def picture_of(data: bytes) -> list[bytes]:
 
 
 def coded_checksum(data: bytes) -> int:
-    """Of all up to its end, but for comments and application segments other than number 14."""
+    """The CRC-32 of the file up to its end marker, without comments and application segments other than APP14."""
     pieces, at, end = [], 0, len(data)
     for found in read_segments(data):
         end = found.end
@@ -99,7 +99,7 @@ def part_of(found: Segment) -> Part:
     return next((Part(role, part.data, body[len(prefix) :]) for role, prefix in known), part)
 
 
-def joined(parts: list[Part] | tuple[Part, ...], role: Role) -> bytes:
+def joined(parts: Iterable[Part], role: Role) -> bytes:
     """A block that lies in several segments. The pieces of a profile are numbered."""
     pieces = [part.content for part in parts if part.role == role and part.content]
     return b"".join([piece[2:] for piece in sorted(pieces)] if role == "color" else pieces)

@@ -73,10 +73,10 @@ class Bitstream(NamedTuple):
         decode, coded = partial(_by_simplejpeg, mode, size), self.data[: -len(END)]
         try:
             return decode(self.data), 0
-        except ColorquantError as account:
-            if "subsampling" in str(account):  # it takes only the usual kinds
+        except ColorquantError as error:
+            if "subsampling" in str(error):  # it takes only the usual kinds
                 return self._whole(partial(_by_pillow, mode)), 0
-            if not (left := _LEFT_OVER.search(str(account))):
+            if not (left := _LEFT_OVER.search(str(error))):
                 raise
             unused, unpadded = int(left[1]), coded.rstrip(b"\0")
             if len(coded) - len(unpadded) > _MOST_STRAY_BYTES:  # padding, unless they stand for lost data
@@ -98,9 +98,9 @@ def _by_simplejpeg(mode: str, size: dict[str, int], data: bytes, strict: bool = 
 
     try:
         samples: Bytes = decode_jpeg(data, "GRAY" if mode == "L" else mode, strict=strict, **size)
-    except ValueError as account:
-        cause = str(account).removeprefix("Corrupt JPEG data: ")
-        raise ColorquantError(f"the JPEG is truncated or corrupt: {cause}") from account
+    except ValueError as error:
+        cause = str(error).removeprefix("Corrupt JPEG data: ")
+        raise ColorquantError(f"the JPEG is truncated or corrupt: {cause}") from error
     return ~samples if mode == "CMYK" else samples
 
 

@@ -84,6 +84,7 @@ class Metadata(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
+        """Whether a copy would remove nothing."""
         return all(part.is_allowed for part in self.parts)
 
     @property
@@ -111,10 +112,10 @@ class Metadata(NamedTuple):
         too_long.update(part.keyword for part in parts if part.content is None and part.is_allowed)
         text = [entry for entry in text if entry[0] not in too_long and not _STALE_TEXT.match(entry[0])]
         parts = [part for part in parts if part.keyword not in too_long and not _STALE_TEXT.match(part.keyword)]
-        left_out = ["a credit was over the limit on its size, so that was left out"] * bool(too_long)
+        left_out = ["a credit was over the limit on its size, so that was left out"] if too_long else []
         if keep is Keep.METADATA:
-            lost = self.uncopyable or "data after its end" * bool(self.stored("trailer"))
-            left_out += [f"it holds {lost}, which was left out"] * bool(lost)
+            lost = self.uncopyable or ("data after its end" if self.stored("trailer") else "")
+            left_out += [f"it holds {lost}, which was left out"] if lost else []
             kept = self._replace(text=tuple(text), parts=tuple(parts), left_out=tuple(left_out))
             return kept.without("trailer")._without_in_xmp(_XMP_TURN)
         return Metadata(

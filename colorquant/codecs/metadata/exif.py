@@ -34,7 +34,7 @@ class Exif:
 
     @property
     def orientation(self) -> int:
-        """Browsers heed it only as a short number."""
+        """Browsers use the tag only if its type is SHORT."""
         turn = int(self._number(_ORIENTATION))
         return turn if 1 <= turn <= 8 and self._tags[_ORIENTATION].type == SHORT else 1
 
@@ -86,7 +86,7 @@ class Exif:
         page_size: tuple[int, int] | None = None,
         adobe_rgb: bool = False,
     ) -> bytes:
-        """With whichever of these it does not say yet."""
+        """The block with these values set. A credit that it has already stays as it is."""
         changes: dict[int, Value] = {_ORIENTATION: orientation} if orientation != self.orientation else {}
         if dpi and dpi != self.dpi:
             changes |= {_ACROSS: float(dpi[0]), _DOWN: float(dpi[1]), _UNIT: _INCHES}

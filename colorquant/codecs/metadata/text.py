@@ -8,7 +8,7 @@ IPTC_RESOURCE = 0x0404
 
 
 def as_text(raw: bytes) -> str:
-    """Latin-1 is hardly ever valid UTF-8."""
+    """As UTF-8 if it is valid, which Latin-1 text hardly ever is, and otherwise as Windows-1252."""
     try:
         return raw.decode()
     except UnicodeDecodeError:
@@ -30,7 +30,7 @@ def resource(number: int, content: bytes) -> bytes:
 
 
 def _credit_datasets(iptc: bytes) -> Iterator[tuple[int, bytes]]:
-    """It can be wrapped in Photoshop's resources."""
+    """The number and the stored bytes of each credit. `iptc` can be wrapped in Photoshop's resources."""
     at, iptc = 0, dict(resources(iptc)).get(IPTC_RESOURCE, b"") if iptc.startswith(b"8BIM") else iptc
     while iptc[at : at + 1] == b"\x1c" and at + 5 <= len(iptc):
         record, dataset, size = struct.unpack_from(">BBH", iptc, at + 1)

@@ -55,10 +55,8 @@ def chunk(kind: bytes, body: bytes | bytearray = b"") -> bytes:
 
 def inflated(packed: bytes, limit: int) -> bytes:
     """The first `limit` bytes of a profile or a text. Empty where it is broken."""
-    # Old draw.io files have raw deflate where zlib belongs.
-    stream = zlib.decompressobj(
-        15 if packed[:1] and packed[0] & 15 == 8 and int.from_bytes(packed[:2]) % 31 == 0 else -15
-    )
+    has_header = packed[:1] and packed[0] & 15 == 8 and int.from_bytes(packed[:2]) % 31 == 0
+    stream = zlib.decompressobj(15 if has_header else -15)  # old draw.io files have raw deflate where zlib belongs
     try:
         body = stream.decompress(packed, limit)
     except zlib.error:

@@ -58,7 +58,7 @@ def metadata_of(data: bytes) -> Metadata:
             name = f"a {kind.decode('latin-1')!a} chunk that is tied to its pixel data"
             part = part._replace(uncopyable=SIGNATURE if kind == b"caBX" else name)
         parts.append(part)
-    parts += [Part("trailer", data[end:])] * (end < len(data))
+    parts += [Part("trailer", data[end:])] if end < len(data) else []
     return Metadata.of(PNG, parts, dpi=dpi, orientation=orientation, marker=marker)
 
 

@@ -18,6 +18,7 @@ _PSD_LAYERS = (b"Layr", b"Lr16", b"Lr32", b"Mtrn", b"Mt16", b"Mt32", b"Patt")
 _PNM_COMMENT = rb"#[^\r\n]*+"
 _PNM_NUMBER = rb"(?:(?:\s|%s)++\d{1,9})" % _PNM_COMMENT
 _PNM_HEADER = re.compile(rb"P(?:4%s{2}|[56]%s{3})(?:%s)?\s" % (_PNM_NUMBER, _PNM_NUMBER, _PNM_COMMENT))
+_COMMENT, _FIRST_TILE = 0x64, 0x90  # markers of JPEG 2000
 _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 
 
@@ -42,7 +43,7 @@ def _pnm(data: bytes) -> bytes:
         row = width * (3 if bare[1:2] == b"6" else 1) * (2 if top[0] > 255 else 1) if top else -(-width // 8)
         pictures.append(bare + data[header.end() : (at := header.end() + height * row)])
     if data[1:2] > b"3":
-        return pictures[0] + b"".join(pictures[1:])  # without any, it is corrupt
+        return pictures[0] + b"".join(pictures[1:])  # a file without any raises IndexError, and counts as corrupt
     return re.split(rb"(?<=..)[^\d\s]", re.sub(_PNM_COMMENT, b"", data), maxsplit=1)[0]
 
 
@@ -58,9 +59,9 @@ def _qoi(data: bytes) -> bytes:
 def _jpeg2000(data: bytes) -> bytes:
     if data.startswith(b"\xff\x4f"):  # a bare codestream, whose main header can have comments
         kept, at = [data[:2]], 2
-        while data[at + 1] != 0x90:
+        while data[at + 1] != _FIRST_TILE:
             end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
-            kept += [data[at:end]] * (data[at + 1] != 0x64)
+            kept += [data[at:end]] if data[at + 1] != _COMMENT else []
             at = end
         return b"".join([*kept, _through(data[at:], b"\xff\xd9")])
     kept = []
@@ -92,7 +93,7 @@ def _psd(data: bytes) -> bytes:
     while at + 12 <= len(rest):  # among these are the files of smart objects
         start = at + (16 if rest[at : at + 4] == b"8B64" else 12)
         end = start + (int.from_bytes(rest[at + 8 : start]) + 3 & ~3)
-        blocks += [rest[at:end]] * (rest[at + 4 : at + 8] in _PSD_LAYERS)
+        blocks += [rest[at:end]] if rest[at + 4 : at + 8] in _PSD_LAYERS else []
         at = end
     layers = b"".join(blocks)
     return b"".join([data[:26], colors, len(kept).to_bytes(4), kept, len(layers).to_bytes(width), layers, merged])

@@ -12,7 +12,7 @@ from colorquant.codecs.metadata import markup, xmp
 from colorquant.errors import ColorquantError, Unsupported
 
 _NAMESPACES = re.compile(r"http://www\.w3\.org/(2000/svg|1999/xlink|1999/xhtml|1998/Math/MathML)")
-# Of comments and instructions.
+# The comments and processing instructions that a copy keeps.
 _ALLOWED_NOTE = re.compile(r"\A!|\Axml-stylesheet |copyright|licen[sc]e|©", re.IGNORECASE)
 _EMBEDDED = re.compile(r"(data:[\w/+.;=-]{0,99};base64,)([\w+/=\s%]++)")
 

@@ -80,7 +80,7 @@ def metadata_of(data: bytes) -> Metadata:
             role = "other" if kind == b"ICCP" and not _flags(data) & _PROFILE else _ROLES.get(kind, "other")
             signature = SIGNATURE if kind == b"C2PA" else ""
             parts.append(Part(role, chunk(kind, body), body.removeprefix(PREFIX), uncopyable=signature))
-    parts += [Part("trailer", data[_end(data) :])] * (_end(data) < len(data))
+    parts += [Part("trailer", data[_end(data) :])] if _end(data) < len(data) else []
     return Metadata.of(WEBP, parts, marker=marker_of(data))
 
 
@@ -96,7 +96,7 @@ def wrap(header: bytes, picture: list[bytes], metadata: Metadata) -> bytes:
     profile, exif, xmp = ([chunk(kind, body)] if body else metadata.stored(_ROLES[kind]) for kind, body in made.items())
     flags = header[0] & (ALPHA | ANIMATION) | _PROFILE * bool(profile) | _EXIF * bool(exif) | _XMP * bool(xmp)
     body = [chunk(b"VP8X", bytes([flags]) + header[1:]), *profile, *picture, *exif, *xmp, *metadata.stored("other")]
-    body += [chunk(_MARKER, metadata.marker)] * bool(metadata.marker)
+    body += [chunk(_MARKER, metadata.marker)] if metadata.marker else []
     return b"".join([chunk(b"RIFF", b"".join([b"WEBP", *body])), *metadata.stored("trailer")])
 
 
