@@ -3,7 +3,7 @@
 import re
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from colorquant.codecs.formats import JPEG
@@ -37,7 +37,7 @@ class Segment(NamedTuple):
 
     @property
     def is_picture(self) -> bool:
-        """Adobe's segment is: it says how the samples are coded."""
+        """Adobe's segment counts as picture, since it says how the samples are coded."""
         is_metadata = self.code == COMMENT or APP0 <= self.code <= APP15
         return not is_metadata or (self.code == APP14 and self.body.startswith(b"Adobe"))
 
@@ -70,7 +70,7 @@ def picture_of(data: bytes) -> list[bytes]:
 
 
 def coded_checksum(data: bytes) -> int:
-    """Of all up to its end, but for comments and application segments other than number 14."""
+    """The CRC-32 of the file up to its end marker, without comments and application segments other than APP14."""
     pieces, at, end = [], 0, len(data)
     for found in read_segments(data):
         end = found.end
@@ -92,14 +92,14 @@ def part_of(found: Segment) -> Part:
     if code == APP0 and body.startswith(JFIF):  # a longer one has a thumbnail
         return part._replace(role="other" if len(body) > 14 else "density" if any(body[7:8]) else "header")
     if code == APP2 and body.startswith(PICTURES):
-        return part._replace(tied="an index of further pictures (MPF)")
+        return part._replace(uncopyable="an index of further pictures (MPF)")
     if code == APP11 and body.startswith(b"JP"):
-        return part._replace(tied=SIGNATURE if b"c2pa" in body else "boxes that describe its coded data (JUMBF)")
+        return part._replace(uncopyable=SIGNATURE if b"c2pa" in body else "boxes that describe its coded data (JUMBF)")
     known = ((role, prefix) for (home, prefix), role in _ROLES.items() if code == home and body.startswith(prefix))
     return next((Part(role, part.data, body[len(prefix) :]) for role, prefix in known), part)
 
 
-def joined(parts: list[Part] | tuple[Part, ...], role: Role) -> bytes:
+def joined(parts: Iterable[Part], role: Role) -> bytes:
     """A block that lies in several segments. The pieces of a profile are numbered."""
     pieces = [part.content for part in parts if part.role == role and part.content]
     return b"".join([piece[2:] for piece in sorted(pieces)] if role == "color" else pieces)
@@ -114,7 +114,8 @@ def metadata_of(data: bytes) -> Metadata:
             marker = found.body
         elif not found.is_picture:
             part = part_of(found)
-            parts.append(part._replace(role="other") if late and part.role in ("exif", "color") else part)  # unheeded
+            is_ignored = late and part.role in ("exif", "color")  # viewers read these only before the pixels
+            parts.append(part._replace(role="other") if is_ignored else part)
         late |= found.code == SCAN
         if found.code in FRAMES:
             size = int.from_bytes(found.body[3:5]), int.from_bytes(found.body[1:3])
@@ -127,7 +128,7 @@ def metadata_of(data: bytes) -> Metadata:
     if trailer := data[end:]:
         # Cameras put a preview here, whose offset is in the maker note. AFCP has its own offset at its end.
         is_pointed_at = (exif.has_maker_note and START + b"\xff" in trailer) or trailer[-12:-9] == b"AXS"
-        parts.append(Part("trailer", trailer, tied="data after its end that is found by offset" * is_pointed_at))
+        parts.append(Part("trailer", trailer, uncopyable="data after its end that is found by offset" * is_pointed_at))
     page_size, adobe_rgb = exif.page_size(*size), exif.is_adobe_rgb and not joined(parts, "color")
     fields = {"exif": exif.block, "iptc": joined(parts, "iptc"), "dpi": exif.dpi if page_size else dpi}
     return Metadata.of(JPEG, parts, page_size=page_size, adobe_rgb=adobe_rgb, marker=marker, **fields)

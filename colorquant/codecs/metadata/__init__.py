@@ -41,7 +41,7 @@ class Part(NamedTuple):
     content: bytes | None = b""  # of EXIF, XMP, IPTC or a text, unwrapped; None if it is over the limit
     keyword: str = ""  # of a text
     late: bool = False  # came after the pixels
-    tied: str = ""  # what it is, if it holds a hash of the file or offsets into it, and so cannot be carried
+    uncopyable: str = ""  # its description, if it holds a hash of the file or offsets into it
 
     @property
     def is_allowed(self) -> bool:
@@ -72,10 +72,8 @@ class Metadata(NamedTuple):
     def of(cls, origin: Format | None, parts: Iterable[Part], **fields: Any) -> "Metadata":
         """With the fields that the parts give, unless `fields` has them."""
         parts = tuple(parts)
-        texts = (part for part in parts if part.role == "text" and part.content)
-        fields.setdefault(
-            "text", tuple((part.keyword, as_text(part.content or b"").replace("\0", " ")) for part in texts)
-        )
+        texts = ((part.keyword, as_text(part.content)) for part in parts if part.role == "text" and part.content)
+        fields.setdefault("text", tuple((keyword, text.replace("\0", " ")) for keyword, text in texts))
         for role in ("exif", "xmp", "iptc"):
             fields.setdefault(role, next((part.content for part in parts if part.role == role and part.content), b""))
         exif = Exif(fields["exif"])
@@ -86,25 +84,26 @@ class Metadata(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
+        """Whether a copy would remove nothing."""
         return all(part.is_allowed for part in self.parts)
 
     @property
-    def tied(self) -> str:
-        """What would be untrue or broken in a file with other coded pixels."""
+    def uncopyable(self) -> str:
+        """The description of a part that would be untrue or broken in a file with other coded pixels, if any."""
         signed_elsewhere = b"dcterms:provenance" in self.xmp
-        return next((part.tied for part in self.parts if part.tied), SIGNATURE if signed_elsewhere else "")
+        return next((part.uncopyable for part in self.parts if part.uncopyable), SIGNATURE if signed_elsewhere else "")
 
     def _credits(self) -> dict[str, str]:
-        credits = iptc_credits(self.iptc)
+        credits = iptc_credits(self.iptc) if self.iptc else {}
         if self.xmp and len(self.xmp) <= MAX_TEXT:
             from colorquant.codecs.metadata import xmp
 
             credits |= xmp.credits(self.xmp)
-        return credits | Exif(self.exif).credits
+        return credits | Exif(self.exif).credits if self.exif else credits
 
     def kept(self, keep: Keep) -> "Metadata":
         """What an output gets."""
-        parts = [part for part in self.parts if not part.tied]
+        parts = [part for part in self.parts if not part.uncopyable]
         if keep is Keep.EVERYTHING:
             return self._replace(parts=tuple(parts))
         stated = dict(self.text)
@@ -113,10 +112,10 @@ class Metadata(NamedTuple):
         too_long.update(part.keyword for part in parts if part.content is None and part.is_allowed)
         text = [entry for entry in text if entry[0] not in too_long and not _STALE_TEXT.match(entry[0])]
         parts = [part for part in parts if part.keyword not in too_long and not _STALE_TEXT.match(part.keyword)]
-        left_out = ["a credit was over the limit on its size, so that was left out"] * bool(too_long)
+        left_out = ["a credit was over the limit on its size, so that was left out"] if too_long else []
         if keep is Keep.METADATA:
-            lost = self.tied or "data after its end" * bool(self.stored("trailer"))
-            left_out += [f"it holds {lost}, which was left out"] * bool(lost)
+            lost = self.uncopyable or ("data after its end" if self.stored("trailer") else "")
+            left_out += [f"it holds {lost}, which was left out"] if lost else []
             kept = self._replace(text=tuple(text), parts=tuple(parts), left_out=tuple(left_out))
             return kept.without("trailer")._without_in_xmp(_XMP_TURN)
         return Metadata(
@@ -137,9 +136,8 @@ class Metadata(NamedTuple):
 
     def upright(self, shape: tuple[int, ...]) -> "Metadata":
         """For the picture once it is turned, and has `shape`."""
-        turned = (
-            self._with_exif(Exif(self.exif).stating(orientation=1))._without_in_xmp(_XMP_TURN)._replace(orientation=1)
-        )
+        turned = self._with_exif(Exif(self.exif).stating(orientation=1))._replace(orientation=1)
+        turned = turned._without_in_xmp(_XMP_TURN)
         if self.orientation < 5:
             return turned
         dpi, page_size = self.dpi and self.dpi[::-1], self.page_size and self.page_size[::-1]

@@ -10,30 +10,15 @@ from colorquant.codecs.metadata import xmp
 from colorquant.codecs.metadata.text import IPTC_RESOURCE, resource, resources, stripped_iptc
 from colorquant.errors import ColorquantError
 
-# Density, inks, profile, palette, version and aspect; the channels; the layers' groups and light; and the paths.
-_PSD_RESOURCES: tuple[int, ...] = (
-    1005,
-    1018,
-    1039,
-    1046,
-    1047,
-    1057,
-    1064,
-    1006,
-    1007,
-    1045,
-    1053,
-    1077,
-    1026,
-    1037,
-    1049,
-)
-_PSD_RESOURCES += tuple(range(2000, 3000))
+_PSD_RESOURCES = {1005, 1018, 1039, 1046, 1047, 1057, 1064}  # density, inks, profile, palette, version and aspect
+_PSD_RESOURCES |= {1006, 1007, 1045, 1053, 1077}  # the channels
+_PSD_RESOURCES |= {1026, 1037, 1049, *range(2000, 3000)}  # the layers' groups and light, and the paths
 _PSD_XMP = 1060
 _PSD_LAYERS = (b"Layr", b"Lr16", b"Lr32", b"Mtrn", b"Mt16", b"Mt32", b"Patt")
 _PNM_COMMENT = rb"#[^\r\n]*+"
 _PNM_NUMBER = rb"(?:(?:\s|%s)++\d{1,9})" % _PNM_COMMENT
 _PNM_HEADER = re.compile(rb"P(?:4%s{2}|[56]%s{3})(?:%s)?\s" % (_PNM_NUMBER, _PNM_NUMBER, _PNM_COMMENT))
+_COMMENT, _FIRST_TILE = 0x64, 0x90  # markers of JPEG 2000
 _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 
 
@@ -58,11 +43,12 @@ def _pnm(data: bytes) -> bytes:
         row = width * (3 if bare[1:2] == b"6" else 1) * (2 if top[0] > 255 else 1) if top else -(-width // 8)
         pictures.append(bare + data[header.end() : (at := header.end() + height * row)])
     if data[1:2] > b"3":
-        return pictures[0] + b"".join(pictures[1:])  # without any, it is corrupt
+        return pictures[0] + b"".join(pictures[1:])  # a file without any raises IndexError, and counts as corrupt
     return re.split(rb"(?<=..)[^\d\s]", re.sub(_PNM_COMMENT, b"", data), maxsplit=1)[0]
 
 
 def _through(data: bytes, end: bytes) -> bytes:
+    """Up to and with the last `end`, if there is one."""
     return b"".join(data.rpartition(end)[:2]) or data
 
 
@@ -73,18 +59,16 @@ def _qoi(data: bytes) -> bytes:
 def _jpeg2000(data: bytes) -> bytes:
     if data.startswith(b"\xff\x4f"):  # a bare codestream, whose main header can have comments
         kept, at = [data[:2]], 2
-        while data[at + 1] != 0x90:
+        while data[at + 1] != _FIRST_TILE:
             end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
-            kept += [data[at:end]] * (data[at + 1] != 0x64)
+            kept += [data[at:end]] if data[at + 1] != _COMMENT else []
             at = end
         return b"".join([*kept, _through(data[at:], b"\xff\xd9")])
     kept = []
-    for found in boxes.whole(data).children(data):
+    for found in boxes.whole(data).children():
         if found.kind in (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c"):
-            kept.append(
-                boxes.box(found.kind, _jpeg2000(found.body(data)) if found.kind == b"jp2c" else found.body(data))
-            )
-        elif found.body(data).startswith(_XMP_UUID) and (packet := xmp.stripped(found.body(data)[16:])):
+            kept.append(boxes.box(found.kind, _jpeg2000(found.body) if found.kind == b"jp2c" else found.body))
+        elif found.body.startswith(_XMP_UUID) and (packet := xmp.stripped(found.body[16:])):
             kept.append(boxes.box(b"uuid", _XMP_UUID + packet))
     return b"".join(kept)
 
@@ -109,7 +93,7 @@ def _psd(data: bytes) -> bytes:
     while at + 12 <= len(rest):  # among these are the files of smart objects
         start = at + (16 if rest[at : at + 4] == b"8B64" else 12)
         end = start + (int.from_bytes(rest[at + 8 : start]) + 3 & ~3)
-        blocks += [rest[at:end]] * (rest[at + 4 : at + 8] in _PSD_LAYERS)
+        blocks += [rest[at:end]] if rest[at + 4 : at + 8] in _PSD_LAYERS else []
         at = end
     layers = b"".join(blocks)
     return b"".join([data[:26], colors, len(kept).to_bytes(4), kept, len(layers).to_bytes(width), layers, merged])

@@ -75,11 +75,12 @@ def metadata_of(data: bytes) -> Metadata:
     parts = []
     for kind, body in read_chunks(data):
         if kind == b"ANMF" and any(inner not in _BITSTREAMS for inner, _ in read_chunks(body, in_frame=True)):
-            parts.append(Part("other", b"", tied="chunks that belong to single frames"))
+            parts.append(Part("other", b"", uncopyable="chunks that belong to single frames"))
         elif kind not in (b"VP8X", *_PICTURE) and not (kind == _MARKER and MARKER.fullmatch(body)):
             role = "other" if kind == b"ICCP" and not _flags(data) & _PROFILE else _ROLES.get(kind, "other")
-            parts.append(Part(role, chunk(kind, body), body.removeprefix(PREFIX), tied=SIGNATURE * (kind == b"C2PA")))
-    parts += [Part("trailer", data[_end(data) :])] * (_end(data) < len(data))
+            signature = SIGNATURE if kind == b"C2PA" else ""
+            parts.append(Part(role, chunk(kind, body), body.removeprefix(PREFIX), uncopyable=signature))
+    parts += [Part("trailer", data[_end(data) :])] if _end(data) < len(data) else []
     return Metadata.of(WEBP, parts, marker=marker_of(data))
 
 
@@ -95,7 +96,7 @@ def wrap(header: bytes, picture: list[bytes], metadata: Metadata) -> bytes:
     profile, exif, xmp = ([chunk(kind, body)] if body else metadata.stored(_ROLES[kind]) for kind, body in made.items())
     flags = header[0] & (ALPHA | ANIMATION) | _PROFILE * bool(profile) | _EXIF * bool(exif) | _XMP * bool(xmp)
     body = [chunk(b"VP8X", bytes([flags]) + header[1:]), *profile, *picture, *exif, *xmp, *metadata.stored("other")]
-    body += [chunk(_MARKER, metadata.marker)] * bool(metadata.marker)
+    body += [chunk(_MARKER, metadata.marker)] if metadata.marker else []
     return b"".join([chunk(b"RIFF", b"".join([b"WEBP", *body])), *metadata.stored("trailer")])
 
 
