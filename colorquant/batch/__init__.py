@@ -1,1 +1,1 @@
-"""RunFiles and folders: plan the outputs, run the tasks, and tell what became of each."""
+"""Files and folders: plan the outputs, run the tasks, and tell what became of each."""

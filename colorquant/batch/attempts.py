@@ -7,6 +7,7 @@ from colorquant.errors import ColorquantError, cause
 from colorquant.system import threads
 
 Result = TypeVar("Result")
+Call = tuple[Any, ...]
 
 
 class Failure(NamedTuple):
@@ -23,15 +24,17 @@ class Failure(NamedTuple):
         return cls(f"{type(error).__name__}: {error}")
 
 
-def attempt(cores: threads.Cores | int, work: Callable[..., Result], *arguments: Any) -> Result | Failure:
+def attempt_each(cores: threads.Cores | int, work: Callable[..., Result], calls: list[Call]) -> list[Result | Failure]:
+    """Call `work` with each of some lists of arguments. Another machine is told only a number of cores."""
+    shared = threads.Cores(cores) if isinstance(cores, int) else cores
+    return [attempt(shared, work, call) for call in calls]
+
+
+def attempt(cores: threads.Cores, work: Callable[..., Result], call: Call) -> Result | Failure:
     try:
-        with (threads.Cores(cores) if isinstance(cores, int) else cores).working():
-            return work(*arguments)
+        with cores.working():
+            return work(*call)
     except BrokenPipeError:
         raise
     except Exception as error:
         return Failure.of(error)
-
-
-def attempt_each(cores: int, work: Callable[..., Result], calls: list[tuple[Any, ...]]) -> list[Result | Failure]:
-    return [attempt(cores, work, *call) for call in calls]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from colorquant.batch.entries import RecordEntry, digest
+from colorquant.batch.entries import RecordUpdate, digest
 from colorquant.batch.walking import STREAM
 from colorquant.codecs.copying import safe_copy
 from colorquant.codecs.encoding import valid_marker
@@ -28,7 +28,7 @@ Delivery = Literal["written", "replaced", "unchanged"]
 _COARSEST_FILE_CLOCK = 2.0  # seconds, on FAT
 _ATTEMPTS = 5
 _CHANGED = "it was changed or moved during the run"
-_ANOTHERS = "it would lose its owner or group"
+_OWNER_NOT_KEPT = "it would lose its owner or group"
 
 
 class Spared(ColorquantError):
@@ -37,14 +37,6 @@ class Spared(ColorquantError):
 
 class ConcurrentModification(Exception):
     """Someone else wrote the file after it was looked at."""
-
-
-class RecordUpdate(NamedTuple):
-    """An output's part in a record."""
-
-    record_folder: str
-    entry: RecordEntry
-    earlier: tuple[RecordEntry, ...]
 
 
 class RunFiles(NamedTuple):
@@ -70,16 +62,17 @@ class RunFiles(NamedTuple):
 
     def is_copy(self, data: bytes, source: str) -> bool:
         """Whether `data` is what keeping `source` gives, with or without its metadata."""
-        if source == STREAM or not os.path.isfile(self._at(source)):
+        if not self._status_of_source(source):
             return False
         original = self.read(source)
         with suppress(ColorquantError):
-            return data == original or data == safe_copy(original, source, self._decoding, keep_metadata=False)
+            decoding = DecodeSettings(self.options.max_pixels)
+            return data == original or data == safe_copy(original, source, decoding, keep_metadata=False)
         return False
 
-    @property
-    def _decoding(self) -> DecodeSettings:
-        return DecodeSettings(self.options.max_pixels)
+    def _status_of_source(self, source: str | None) -> os.stat_result | None:
+        status = None if source in (None, STREAM) else atomic.status_of(self._at(source))
+        return status if status and stat.S_ISREG(status.st_mode) else None
 
     def replace_input(self, data: bytes, path: str, original: bytes) -> Delivery:
         """Only if it is still the `original` that was read, and ours to write."""
@@ -91,7 +84,7 @@ class RunFiles(NamedTuple):
             if data == original:
                 return "unchanged"
             if sys.platform != "win32" and os.geteuid() not in (0, seen.st_uid):
-                raise Spared(_ANOTHERS)
+                raise Spared(_OWNER_NOT_KEPT)
             if not (seen.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
                 raise Spared("it is read-only")
             try:
@@ -99,7 +92,7 @@ class RunFiles(NamedTuple):
             except ConcurrentModification:
                 raise Spared(_CHANGED) from None
             except atomic.OwnerNotKept:
-                raise Spared(_ANOTHERS) from None
+                raise Spared(_OWNER_NOT_KEPT) from None
         return "written"
 
     def deliver(self, data: bytes, path: str, source: str | None, update: RecordUpdate | None = None) -> Delivery:
@@ -117,7 +110,7 @@ class RunFiles(NamedTuple):
 
     def _deliver(self, data: bytes, path: str, source: str | None, update: RecordUpdate | None) -> Delivery:
         target = self._at(path)
-        seen = atomic.status_of(target)
+        seen, origin = atomic.status_of(target), self._status_of_source(source)
         in_the_way = seen is not None and stat.S_ISREG(seen.st_mode)
         if seen and in_the_way:
             old = self.read(path)
@@ -126,13 +119,10 @@ class RunFiles(NamedTuple):
                     with self._committing(target, seen, update):
                         pass
                 return "unchanged"
-            if source not in (None, STREAM) and _is_same_file(self._at(source), seen):
+            if origin and os.path.samestat(origin, seen):
                 raise ColorquantError(f"{path} is the input, and only `in_place` replaces that")
             if not self.options.force and (objection := self._objection(old, seen, source, update)):
                 raise ColorquantError(f"{path} {objection}; `force` replaces it")
-        origin = None if source in (None, STREAM) else atomic.status_of(self._at(source))
-        if origin and not stat.S_ISREG(origin.st_mode):
-            origin = None
         self._write(data, target, seen, origin, update)
         return "replaced" if in_the_way else "written"
 
@@ -155,7 +145,7 @@ class RunFiles(NamedTuple):
             return None
         if edited:
             return "exists and was edited after it was made"
-        marker = valid_marker(old, self._decoding)
+        marker = valid_marker(old, DecodeSettings(self.options.max_pixels))
         if marker is None:
             return "exists and is an original, a copy of one, or an edited result"
         return "exists and was written in place, so it may be the only copy" if marker.in_place else None
@@ -196,11 +186,6 @@ class RunFiles(NamedTuple):
 
 def _version(status: os.stat_result | None) -> tuple[int, ...] | None:
     return None if status is None else (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _is_same_file(path: str, other: os.stat_result) -> bool:
-    status = atomic.status_of(path)
-    return status is not None and os.path.samestat(status, other)
 
 
 def _check_writable(target: str, seen: os.stat_result | None) -> None:

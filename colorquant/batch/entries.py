@@ -25,13 +25,11 @@ class RecordEntry(NamedTuple):
     height: int | None = None
 
 
-class Provenance(NamedTuple):
-    """What a worker needs to write the entries of one task. The digests are those of an `RecordEntry`."""
+class RecordUpdate(NamedTuple):
+    """What a worker needs to record one task. It completes `entry` for each output."""
 
     record_folder: str
-    folder: str
-    source: str
-    recipe: str
+    entry: RecordEntry
     earlier: tuple[RecordEntry, ...]  # under the names of the task's outputs, when the run began
 
 

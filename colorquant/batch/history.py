@@ -5,19 +5,16 @@ import os
 import unicodedata
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import cache
 
 from colorquant import __version__
-from colorquant.batch.entries import Provenance, RecordEntry, digest, entry_name, file_digest
+from colorquant.batch.entries import RecordEntry, RecordUpdate, digest, entry_name, file_digest
 from colorquant.batch.naming import Task, output_paths
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.record import Record, parse
 from colorquant.errors import FormatWarning, KeepReason
 from colorquant.options import Options
 from colorquant.system.paths import extension, folded, with_slashes
-
-if TYPE_CHECKING:
-    from colorquant.batch.planning import Plan
 
 _WITHOUT_EFFECT_ON_OUTPUT = ("jobs", "force", "dry_run", "exclude")
 
@@ -36,38 +33,30 @@ def _recipe(options: Options, tasks: list[Task]) -> str:
     return json.dumps([__version__, values], default=lambda palette: palette.hex)
 
 
-class History:
-    """What the records of a run's output folders say about its tasks."""
+def _relative(folder: str, record_folder: str) -> tuple[str, str]:
+    """A folder's path from the record's, and the digest of that."""
+    path, start = os.path.realpath(folder), os.path.realpath(record_folder)
+    if os.path.splitdrive(path)[0] == os.path.splitdrive(start)[0]:
+        path = os.path.relpath(path, start)
+    return with_slashes(path), _path_digest(with_slashes(path))
 
-    def __init__(self, plan: "Plan", options: Options) -> None:
-        self._plan, self._options = plan, options
+
+class History:
+    def __init__(self, record_folders: set[str], tasks: list[Task], options: Options) -> None:
+        self._tasks, self._options, self._relative = tasks, options, cache(_relative)
         self._entries: dict[str, dict[str, list[RecordEntry]]] = {}  # by the record's folder, and then by folded name
         self._untidy: set[str] = set()
-        self._relative_folders: dict[tuple[str, str], tuple[str, str]] = {}
-        for folder in plan.record_folders():
-            self._load(folder)
-        recipe = _recipe(options, plan.tasks)
+        for folder in record_folders:
+            entries = parse(data := Record(folder).read())
+            by_name = self._entries[folder] = {}
+            for entry in entries:
+                by_name.setdefault(folded(entry.name), []).append(entry)
+            if data.count(b"\n") != len(entries) + 1:  # as a killed run leaves it
+                self._untidy.add(folder)
+        recipe = _recipe(options, tasks)
         self._recipes = {copy: digest(f"{recipe} {copy}".encode()) for copy in (False, True)}
 
-    def _load(self, folder: str) -> None:
-        data = Record(folder).read()
-        entries = parse(data)
-        by_name = self._entries[folder] = {}
-        for entry in entries:
-            by_name.setdefault(folded(entry.name), []).append(entry)
-        if data.count(b"\n") != len(entries) + 1:  # as a killed run leaves it
-            self._untidy.add(folder)
-
-    def _relative(self, folder: str, record_folder: str) -> tuple[str, str]:
-        """A folder's path from the record's, and the digest of that."""
-        if (folder, record_folder) not in self._relative_folders:
-            path = os.path.realpath(folder)
-            if os.path.splitdrive(path)[0] == os.path.splitdrive(start := os.path.realpath(record_folder))[0]:
-                path = os.path.relpath(path, start)
-            self._relative_folders[folder, record_folder] = with_slashes(path), _path_digest(with_slashes(path))
-        return self._relative_folders[folder, record_folder]
-
-    def provenance(self, task: Task) -> Provenance | None:
+    def update_for(self, task: Task) -> RecordUpdate | None:
         home = task.record_folder
         if home is None:
             return None
@@ -76,17 +65,17 @@ class History:
         earlier: list[RecordEntry] = []
         for path in output_paths(task, self._options):
             earlier += self._entries[home].get(folded(entry_name(path, home)), ())
-        source = _path_digest(f"{relative}/{name}")
-        return Provenance(home, folder_digest, source, self._recipes[task.copy], tuple(earlier))
+        entry = RecordEntry("", "", folder_digest, _path_digest(f"{relative}/{name}"), "", self._recipes[task.copy])
+        return RecordUpdate(home, entry, tuple(earlier))
 
     def unchanged(self, task: Task) -> Outcome | None:
         """The outcome of a task whose source, options and outputs are all as recorded."""
         if task.record_folder is None or not self._entries[task.record_folder]:
             return None
-        provenance = self.provenance(task)
-        assert provenance and task.output
-        made_by = provenance.source, provenance.recipe
-        entries = [entry for entry in provenance.earlier if (entry.source, entry.recipe) == made_by]
+        update = self.update_for(task)
+        assert update and task.output
+        made_by = update.entry.source, update.entry.recipe
+        entries = [entry for entry in update.earlier if (entry.source, entry.recipe) == made_by]
         # An estimator can hold any state, so nothing tells that it is the same one.
         if not entries or not isinstance(self._options.method, str) or not (content := file_digest(task.input)):
             return None
@@ -106,17 +95,14 @@ class History:
         outcome = Outcome(task.input, path, "unchanged", entry.colors, content[1], size, entry.score, message, warnings)
         return replace(outcome, width=entry.width, height=entry.height)
 
-    def orphans(self) -> dict[str, str]:
-        """The outputs whose source is no longer in one of the named folders, or has a renamed output; and which."""
-        planned = {path for task in self._plan.tasks for path in output_paths(task, self._options)}
-        renamed = {
-            (provenance.source, extension(task.output or ""))
-            for task in self._plan.tasks
-            if (provenance := self.provenance(task))
-        }
+    def orphans(self, mirrors: dict[str, str]) -> dict[str, str]:
+        """Each output whose source has left one of the named folders, or now has a renamed output, with the reason."""
+        planned = {path for task in self._tasks for path in output_paths(task, self._options)}
+        updates = zip(self._tasks, map(self.update_for, self._tasks), strict=True)
+        renamed = {(update.entry.source, extension(task.output or "")) for task, update in updates if update}
         present: dict[tuple[str, str], set[str]] = {}
         found = {}
-        for root, home in self._plan.mirrors.items():
+        for root, home in mirrors.items():
             start = os.path.join(home, "")
             for *_, entry in self._entries[home].values():
                 folder = os.path.join(root, os.path.dirname(entry.name))
@@ -152,12 +138,12 @@ def conversions_in(root: str, paths: list[str]) -> set[str]:
         if entry and entry.folder == _path_digest(os.path.dirname(name) or os.curdir):
             return True
         namesakes = stems[os.path.splitext(path)[0]]
-        return len(namesakes) > 1 and _is_marked(path) and not all(map(_is_marked, namesakes))
+        return len(namesakes) > 1 and is_marked(path) and not all(map(is_marked, namesakes))
 
     return set(filter(is_conversion, paths))
 
 
-def _is_marked(path: str) -> bool:
+def is_marked(path: str) -> bool:
     """As an output, but not one that was written in place."""
     from colorquant.codecs.encoding import claimed_marker
 

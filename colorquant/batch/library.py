@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from typing import Unpack
 
-from colorquant.batch.images import Run
+from colorquant.batch.images import outcomes
 from colorquant.batch.outcome import Outcome
 from colorquant.batch.planning import plan
 from colorquant.batch.runner import Runner
@@ -37,5 +37,5 @@ def process(
         Runs the files in place of this process's threads. Its workers must see the same paths.
     """
     checked = read_options(options, ProcessKeywords.__annotations__)
-    planned = plan(as_paths(inputs), None if output is None else os.fsdecode(output), checked)
-    return Run(planned, checked).outcomes(Runner(checked.jobs, executor, planned.small))
+    planned = plan(as_paths(inputs), None if output is None else os.fsdecode(output), checked, executor is not None)
+    return outcomes(planned, checked, Runner(checked.jobs, executor, planned.small))

@@ -97,7 +97,6 @@ class Namer:
         self._destination, self._options = destination, options
         count = options.colors or len(options.palette or ())
         self._suffix = "-min" if options.compressing else f"-{count}colors"
-        self._mirrors: dict[str, str] = {}
 
     def task(self, found: Found) -> Task:
         if found.failure:
@@ -120,12 +119,10 @@ class Namer:
 
     def mirror(self, root: str) -> str:
         """The output folder for a named one."""
-        if root not in self._mirrors:
-            home = root.rstrip(SEPARATORS) or os.sep
-            if os.path.basename(home) in ("", os.curdir, os.pardir):
-                home = os.path.abspath(root)
-            self._mirrors[root] = self._destination.folder or home + self._suffix
-        return self._mirrors[root]
+        home = root.rstrip(SEPARATORS) or os.sep
+        if os.path.basename(home) in ("", os.curdir, os.pardir):
+            home = os.path.abspath(root)
+        return self._destination.folder or home + self._suffix
 
     def _converts_in(self, source: str) -> bool:
         """Whether the results for a folder go beside their sources."""

@@ -1,7 +1,7 @@
 """Worker processes for small images, whose many short numpy calls keep threads waiting for the GIL.
 
-Each chunk is seen through by a thread that holds one of the run's cores meanwhile, so processes and threads together
-never use more. A worker hands a large image back undecoded: threads share it by bands, and count its memory.
+A thread waits for each chunk and holds one of the run's cores meanwhile, so processes and threads together never use
+more. A worker hands a large image back undecoded: threads share it by bands, and count its memory.
 """
 
 import multiprocessing
@@ -10,36 +10,19 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
-from colorquant.batch.attempts import Failure, attempt
+from colorquant.batch.attempts import Call, Failure, attempt
 from colorquant.system import threads
-
-Call = tuple[Any, ...]
 
 _SMALL_PIXELS = 1_000_000
 _MOST_WORKERS = threads.PIXELS_IN_FLIGHT // _SMALL_PIXELS
 _FILES_WORTH_SPAWNING = 200  # a spawned worker imports numpy again
 _SECONDS_TO_STOP = 2
-
-
-class _HandedBack:
-    """A worker's answer for a large image."""
-
-
-class _Worker(NamedTuple):
-    process: "multiprocessing.process.BaseProcess"
-    connection: Connection
-
-    def results(self, calls: list[Call]) -> Iterator[tuple[Call, Any]]:
-        """They come one by one, so that a crash is laid to the right file."""
-        self.connection.send(calls)
-        for call in calls:
-            yield call, self.connection.recv()
 
 
 def start(work: Callable[..., Any], set_up: Callable[[], None], count: int, files: int) -> "Workers | None":
@@ -57,53 +40,50 @@ def start(work: Callable[..., Any], set_up: Callable[[], None], count: int, file
 class Workers:
     def __init__(self, work: Callable[..., Any], set_up: Callable[[], None]) -> None:
         self._work, self._set_up = work, set_up
-        self._started: list[_Worker] = []
-        self.idle: SimpleQueue[_Worker | None] = SimpleQueue()  # None stands for one that died
+        self._started: list[multiprocessing.process.BaseProcess] = []
+        self.idle: SimpleQueue[Connection | None] = SimpleQueue()  # None stands for one that died
         # Nothing is ever sent. The workers end when it closes, which a kill of this process does too.
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
-    def start_one(self, method: str) -> _Worker:
+    def start_one(self, method: str) -> Connection:
         ours, theirs = multiprocessing.Pipe()
         inherited = self._held_end if method == "fork" else None
         context: Any = multiprocessing.get_context(method)
         process = context.Process(target=_serve, args=(self._work, self._set_up, theirs, self._lifeline, inherited))
         with theirs, _ctrl_c_deferred():
             process.start()
-            self._started.append(_Worker(process, ours))
-        return _Worker(process, ours)
+            self._started.append(process)
+        return ours
 
-    def run(self, chunk: list[Call], cores: threads.Cores, pool: Executor) -> "list[Future[Any]]":
-        """A future for each call: done, unless its image was handed back to the threads of `pool`."""
-        futures: list[Future[Any]] = []
+    def run(self, cores: threads.Cores, pool: Executor, chunk: list[Call]) -> list[Any]:
+        """The result of each call, or a future of `pool` if its image was handed back."""
+        results: list[Any] = []
         worker = self.idle.get()
         try:
             with cores.working():
-                while len(futures) < len(chunk):
+                while calls := chunk[len(results) :]:
                     if self._held_end.closed:
                         raise threads.Cancelled
                     try:
-                        worker = worker if worker and worker.process.is_alive() else self.start_one("spawn")
-                        for call, result in worker.results(chunk[len(futures) :]):
-                            large = result is _HandedBack
-                            futures.append(pool.submit(attempt, cores, self._work, *call) if large else _done(result))
+                        # An idle worker sends nothing, so there is something to read only if it died.
+                        worker = worker if worker and not wait([worker], 0) else self.start_one("spawn")
+                        worker.send(calls)
+                        for call in calls:  # answered one by one, so that a crash fails the right file
+                            result = worker.recv()
+                            large = result is threads.NeedsSharedCores
+                            results.append(pool.submit(attempt, cores, self._work, call) if large else result)
                     except (EOFError, OSError):
                         worker = None
-                        futures.append(_done(Failure("its worker process crashed or was killed")))
+                        results.append(Failure("its worker process crashed or was killed"))
         finally:
             self.idle.put(worker)
-        return futures
+        return results
 
     def stop(self) -> None:
         """End them at their next band, and wait for that."""
         self._held_end.close()
-        for worker in self._started:
-            worker.process.join()
-
-
-def _done(result: Any) -> "Future[Any]":
-    future: Future[Any] = Future()
-    future.set_result(result)
-    return future
+        for process in self._started:
+            process.join()
 
 
 @contextmanager
@@ -136,15 +116,15 @@ def _serve(
         while True:
             for call in connection.recv():
                 try:
-                    connection.send(attempt(cores, work, *call))
+                    connection.send(attempt(cores, work, call))
                 except threads.NeedsSharedCores:
-                    connection.send(_HandedBack)
+                    connection.send(threads.NeedsSharedCores)
     os._exit(0)
 
 
 def _exit_with(lifeline: Connection, cores: threads.Cores) -> None:
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()
-    cores.cancelled = True
+    cores.cancel()
     cores.idle.acquire(timeout=_SECONDS_TO_STOP)  # so that a write under way leaves no temporary file
     os._exit(0)

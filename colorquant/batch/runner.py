@@ -2,24 +2,22 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from colorquant.batch.attempts import Call, Result, attempt, attempt_each
 from colorquant.batch.attempts import Failure as Failure
-from colorquant.batch.attempts import attempt, attempt_each
 from colorquant.system import threads
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-    from colorquant.batch.processes import Workers
-
-Result = TypeVar("Result")
-Call = tuple[Any, ...]
+Submit = Callable[[list[Call]], "Future[list[Any]]"]
 
 # Results that may wait: enough that a slow file at the head of the queue leaves no worker idle.
-_WINDOW_A_THREAD, _REMOTE_WINDOW = 32, 1024
+_WINDOW_PER_THREAD, _REMOTE_WINDOW = 32, 1024
 _LARGE_RESULT = 16  # counts as this many
 _FILES_WORTH_PROCESSES, _LONGEST_CHUNK = 24, 16
 _REMOTE_WORKERS = 16  # an executor does not say
@@ -39,62 +37,31 @@ class Runner(NamedTuple):
         if self.set_up:
             self.set_up()
         cores = threads.Cores(self.jobs)
-        if self.executor:
-            yield from self._on_executor(self.executor, work, iter(calls), count, large_results)
-        elif min(count, cores.count) <= 1:
-            yield from (attempt(cores, work, *call) for call in calls)
-        else:
-            yield from self._on_all_cores(work, iter(calls), count, cores, large_results)
+        weight = _LARGE_RESULT if large_results else 1
+        if self.executor:  # it decides how many files run at once, so each gets one thread unless told more
+            chunks = _chunks(iter(calls), count, _REMOTE_WORKERS, large_results or 2 * self.small_files < count)
+            submit: Callable[..., Any] = self.executor.submit
+            yield from _in_order(partial(submit, attempt_each, self.jobs or 1, work), chunks, _REMOTE_WINDOW // weight)
+            return
+        if min(count, cores.count) <= 1:
+            yield from (attempt(cores, work, call) for call in calls)
+            return
 
-    def _on_executor(
-        self, executor: "Executor", work: Callable[..., Result], calls: Iterator[Call], count: int, large_results: bool
-    ) -> Iterator[Result | Failure]:
-        """It decides how many files run at once, so each gets one thread unless told more."""
-        sent: deque[list[Call]] = deque()
+        from concurrent.futures import Future, ThreadPoolExecutor
 
-        def send(chunk: list[Call]) -> "Future[list[Result | Failure]]":
-            return executor.submit(attempt_each, self.jobs or 1, work, chunk)
+        with ExitStack() as stack:
+            pool, workers = ThreadPoolExecutor(cores.count), None
+            stack.callback(pool.shutdown, cancel_futures=True)
+            stack.callback(cores.cancel)
+            if self.set_up and (small := min(count, self.small_files)) >= _FILES_WORTH_PROCESSES:
+                from colorquant.batch import processes
 
-        def futures() -> "Iterator[Future[list[Result | Failure]]]":
-            for chunk in _chunks(calls, count, _REMOTE_WORKERS, large_results or 2 * self.small_files < count):
-                sent.append(chunk)
-                yield send(chunk)
-
-        for results in _in_order(futures(), _REMOTE_WINDOW // _LARGE_RESULT if large_results else _REMOTE_WINDOW):
-            chunk = sent.popleft()
-            if not isinstance(results, Failure):
-                yield from results
-                continue
-            for call in chunk:  # singly, so that only the file that ends a worker fails
-                try:
-                    yield send([call]).result()[0] if len(chunk) > 1 else results
-                except Exception as error:
-                    yield Failure.of(error)
-
-    def _on_all_cores(
-        self, work: Callable[..., Result], calls: Iterator[Call], count: int, cores: threads.Cores, large_results: bool
-    ) -> Iterator[Result | Failure]:
-        window = cores.count * (_WINDOW_A_THREAD // _LARGE_RESULT if large_results else _WINDOW_A_THREAD)
-        workers = self._workers(work, min(count, self.small_files), cores)
-        with _thread_pool(cores) as pool:
-            if workers is None:
-                yield from _in_order((pool.submit(attempt, cores, work, *call) for call in calls), window)
-                return
-            try:
-                chunks = _chunks(calls, count, cores.count, large_results)
-                for futures in _in_order((pool.submit(workers.run, chunk, cores, pool) for chunk in chunks), window):
-                    assert not isinstance(futures, Failure), futures.message
-                    yield from map(_result, futures)
-            finally:
-                workers.stop()
-
-    def _workers(self, work: Callable[..., Any], small_files: int, cores: threads.Cores) -> "Workers | None":
-        if small_files < _FILES_WORTH_PROCESSES or not self.set_up:
-            return None
-
-        from colorquant.batch import processes
-
-        return processes.start(work, self.set_up, min(cores.count, small_files // 2), small_files)
+                if workers := processes.start(work, self.set_up, min(cores.count, small // 2), small):
+                    stack.callback(workers.stop)
+            run = partial(workers.run, cores, pool) if workers else partial(attempt_each, cores, work)
+            chunks = _chunks(iter(calls), count, cores.count, large_results or not workers)
+            for result in _in_order(partial(pool.submit, run), chunks, cores.count * _WINDOW_PER_THREAD // weight):
+                yield result.result() if isinstance(result, Future) else result
 
 
 def _chunks(calls: Iterator[Call], count: int, workers: int, singly: bool) -> Iterator[list[Call]]:
@@ -104,37 +71,26 @@ def _chunks(calls: Iterator[Call], count: int, workers: int, singly: bool) -> It
         yield chunk
 
 
-@contextmanager
-def _thread_pool(cores: threads.Cores) -> "Iterator[Executor]":
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(cores.count)
+def _in_order(submit: Submit, chunks: Iterator[list[Call]], window: int) -> Iterator[Any]:
+    """The result of each call. At most `window` chunks are submitted ahead."""
+    waiting: deque[tuple[list[Call], Future[list[Any]]]] = deque()
     try:
-        yield pool
-    finally:
-        cores.cancelled = True
-        pool.shutdown(cancel_futures=True)
-
-
-def _in_order(futures: "Iterator[Future[Result]]", window: int) -> Iterator[Result | Failure]:
-    """Draw at most `window` futures ahead of their results."""
-    waiting: deque[Future[Result]] = deque()
-    try:
-        for future in futures:
-            waiting.append(future)
-            while waiting and (len(waiting) >= window or waiting[0].done()):
-                yield _result(waiting.popleft())
+        for chunk in chunks:
+            waiting.append((chunk, submit(chunk)))
+            while waiting and (len(waiting) >= window or waiting[0][1].done()):
+                yield from _results(submit, *waiting.popleft())
         while waiting:
-            yield _result(waiting.popleft())
+            yield from _results(submit, *waiting.popleft())
     finally:
-        for future in waiting:
+        for _, future in waiting:
             future.cancel()
 
 
-def _result(future: "Future[Result]") -> Result | Failure:
+def _results(submit: Submit, chunk: list[Call], future: "Future[list[Any]] | None" = None) -> list[Any]:
+    """If the executor loses the chunk, its calls are sent again singly, so that only the one at fault fails."""
     try:
-        return future.result()
+        return (future or submit(chunk)).result()
     except BrokenPipeError:
         raise
-    except Exception as error:  # the executor lost the call
-        return Failure.of(error)
+    except Exception as error:
+        return [Failure.of(error)] if len(chunk) == 1 else [_results(submit, [call])[0] for call in chunk]

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from colorquant.batch.images import Run
+from colorquant.batch.images import outcomes
 from colorquant.batch.planning import plan
 from colorquant.batch.runner import Runner
 from colorquant.batch.walking import STREAM, as_paths
@@ -56,15 +56,14 @@ def _options(given: dict[str, Any]) -> Options:
 
 def command(given: dict[str, Any]) -> int:
     options = _options(given)
-    planned = plan(as_paths(given["inputs"]), given["output"], options)
+    planned = plan(as_paths(given["inputs"]), given["output"], options, given["scheduler"] is not None)
     if any(task.output == STREAM for task in planned.tasks) and is_terminal(sys.stdout) and not options.dry_run:
         raise UsageError("will not write an image to a terminal; redirect the output, or name a file with -o")
-    run = Run(planned, options)
     needs_pillow = not planned.formats <= {PNG, GIF, JPEG, SVG}
     report = Report(planned, options, given["json"], given["quiet"])
     with _cluster(given["scheduler"], given["quiet"]) as executor:
         runner = Runner(options.jobs, executor, planned.small, partial(set_up, needs_pillow))
-        with closing(run.outcomes(runner)) as outcomes:
-            report.follow(outcomes)
-    report.conclude(run.orphans())
+        with closing(outcomes(planned, options, runner)) as results:
+            report.follow(results)
+    report.conclude(planned.history.orphans(planned.mirrors) if planned.history else {})
     return int(report.failed)

@@ -39,6 +39,9 @@ class Cores:
         self.pixels = 0
         self.room = threading.Condition()
 
+    def cancel(self) -> None:
+        self.cancelled = True
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Occupy one core, and let `each` borrow the idle ones. Within another run, stay part of that."""
