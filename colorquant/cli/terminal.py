@@ -8,8 +8,6 @@ from typing import TextIO
 from colorquant.options import DEFINITIONS
 from colorquant.system import machine
 
-_VIRTUAL_TERMINAL_PROCESSING = 4
-
 
 def is_terminal(file: TextIO) -> bool:
     """Windows takes every character device for a terminal, NUL too, but only a console has a size."""
@@ -22,13 +20,9 @@ def is_terminal(file: TextIO) -> bool:
 def obeys_escapes(terminal: TextIO) -> bool:
     """A console of Windows prints escape sequences as text until it is asked not to, which old ones refuse."""
     if sys.platform == "win32":
-        import ctypes
-        import msvcrt
+        from colorama.winterm import enable_vt_processing
 
-        kernel, mode = ctypes.windll.kernel32, ctypes.c_ulong()
-        handle = ctypes.c_void_p(msvcrt.get_osfhandle(terminal.fileno()))
-        kernel.GetConsoleMode(handle, ctypes.byref(mode))
-        return bool(kernel.SetConsoleMode(handle, mode.value | _VIRTUAL_TERMINAL_PROCESSING))
+        return bool(enable_vt_processing(terminal.fileno()))
     return True
 
 
