@@ -4,17 +4,18 @@ import json
 import math
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from colorquant import extraction
 from colorquant.batch.delivery import RunFiles
-from colorquant.batch.palettes import PaletteJob, each_palette, shared_palette
-from colorquant.batch.runner import Runner
+from colorquant.batch.runner import Failure, Runner
 from colorquant.batch.walking import STREAM, Found, Walk, as_paths
 from colorquant.cli.terminal import complain, is_terminal, obeys_escapes, printable, say
-from colorquant.errors import UsageError, naming
+from colorquant.cluster.stats import ImageStats, merged_if_any
+from colorquant.errors import ColorquantError, UsageError, naming
 from colorquant.options import parse_options
 from colorquant.palette import ImagePalette
 from colorquant.palette.files import WRITERS
@@ -22,6 +23,8 @@ from colorquant.palette.files.web import as_document
 from colorquant.palette.swatches import ImageSwatch
 from colorquant.settings import settings_for
 from colorquant.system.paths import extension
+
+Result = TypeVar("Result")
 
 # Codes 0 to 15 depend on the terminal's theme. A color cube and a ramp of grays follow them.
 _XTERM_COLORS = dict(
@@ -32,32 +35,51 @@ _XTERM_COLORS = dict(
 def command(given: dict[str, Any]) -> int:
     options = extraction.read_extraction_options({name: given[name] for name in extraction.OPTION_NAMES})
     paths, output = as_paths(given["inputs"]), None if given["output"] == STREAM else given["output"]
-    founds = list(Walk(paths, exclude=parse_options({"exclude": given["exclude"]}).exclude))
+    files = RunFiles.here(parse_options({"force": given["force"], "exclude": given["exclude"]}))
+    founds, settings = list(Walk(paths, exclude=files.options.exclude)), settings_for(options)
     if output is not None:
         _check_output(output, founds, options.shared_palette)
-    files = RunFiles.here(parse_options({"force": given["force"]}))
-    job = PaletteJob(settings_for(options), extraction.Selection(options.ignore_background), files)
-    runner = Runner(options.jobs)
-    if options.shared_palette:
-        results, several = shared_palette(founds, " ".join(paths), job, runner), False
-    else:
-        results, several = each_palette(founds, job, runner), len(founds) > 1
     failed = False
-    with closing(results):
-        for label, palette, warnings, failure in results:
-            if failure:
-                failed = True
-                complain(label, message=failure)
-            for warning in () if given["quiet"] else warnings:
-                complain(label, "warning", message=warning)
-            if palette is None:
-                continue
-            if output is not None:
-                with naming(output):
-                    data = palette.encode(extension(output))
-                files.deliver(data, output, None)
-            if not given["quiet"]:
-                _show(label, palette, given["json"], several)
+
+    def measure(found: Found) -> tuple[ImageStats, list[str]]:
+        if found.failure:
+            raise ColorquantError(found.failure)
+        return extraction.measure(files.read(found.path), settings, options.ignore_background, name=found.path)
+
+    def extract(found: Found) -> tuple[ImagePalette, list[str]]:
+        stats, warnings = measure(found)
+        return extraction.main_colors(stats, settings), warnings
+
+    def warn(label: str, warnings: Iterable[str]) -> None:
+        for warning in () if given["quiet"] else warnings:
+            complain(label, "warning", message=warning)
+
+    def each_input(work: Callable[[Found], tuple[Result, list[str]]]) -> Iterator[tuple[str, Result]]:
+        """The path and the result of each input that does not fail."""
+        nonlocal failed
+        with closing(Runner(options.jobs).map(work, zip(founds), len(founds), options.shared_palette)) as results:
+            for found, result in zip(founds, results, strict=True):
+                if isinstance(result, Failure):
+                    failed = True
+                    complain(found.path, message=result.message)
+                else:
+                    warn(found.path, result[1])
+                    yield found.path, result[0]
+
+    def present(label: str, palette: ImagePalette) -> None:
+        warn(label, palette.warnings)
+        if output is not None:
+            with naming(output):
+                data = palette.encode(extension(output))
+            files.deliver(data, output, None)
+        if not given["quiet"]:
+            _show(label, palette, given["json"], len(founds) > 1 and not options.shared_palette)
+
+    if not options.shared_palette:
+        for path, palette in each_input(extract):
+            present(path, palette)
+    elif total := merged_if_any(stats for _, stats in each_input(measure)):
+        present(" ".join(paths), extraction.main_colors(total, settings))
     return int(failed)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from colorquant.cluster.fit import fit_palette
 from colorquant.cluster.histogram import Histogram, combined
 from colorquant.cluster.settings import FitSettings
 from colorquant.cluster.stats import ImageStats, merged
-from colorquant.codecs.source import Draft, with_frames
+from colorquant.codecs.source import with_frames
 from colorquant.color.nearest import NearestColorMap
 from colorquant.color.spaces import VIVID
 from colorquant.errors import UsageError, naming
-from colorquant.extraction.masks import masked, read_mask, without_background
+from colorquant.extraction.background import without_background
+from colorquant.extraction.masks import masked, read_mask
 from colorquant.options import Options
 from colorquant.options.keywords import ExtractKeywords
 from colorquant.palette import ImagePalette, from_packed
@@ -31,13 +32,6 @@ _COUNTED_IN_FULL = 256 * 256
 _SHADES = 512
 
 
-class Selection(NamedTuple):
-    """Which pixels count."""
-
-    ignore_background: bool = False
-    mask: Flags | None = None
-
-
 def read_extraction_options(given: Mapping[str, object]) -> Options:
     if given.get("colors") is None and given.get("palette") is None:
         given = {**given, "colors": DEFAULT_COLORS}
@@ -47,13 +41,13 @@ def read_extraction_options(given: Mapping[str, object]) -> Options:
 def extract(image: ImageLike | Iterable[ImageLike], mask: ImageLike | None, options: Options) -> ImagePalette:
     settings = settings_for(options)
     several = isinstance(image, list | tuple | Iterator) and not hasattr(image, "read")
-    selection = Selection(options.ignore_background, None if mask is None else read_mask(mask, settings.decode))
+    counted = None if mask is None else read_mask(mask, settings.decode)
     images: Any = image if options.shared_palette and several else [image]
     warnings: list[str] = []
 
     def measured(one: ImageLike) -> ImageStats:
         with naming(one):
-            stats, notes = measure(one, settings, selection)
+            stats, notes = measure(one, settings, options.ignore_background, counted)
         warnings.extend(notes)
         return stats
 
@@ -67,23 +61,20 @@ def _for_swatches(settings: Settings) -> FitSettings:
     return fit
 
 
-def _draft(settings: Settings, selection: Selection) -> Draft | None:
-    draft = settings.preset.draft
-    if draft is None or settings.resize or selection.mask is not None:
-        return None
-    # Thinning would open gaps in the outlines that keep the background out.
-    return draft._replace(kept_pixels=settings.decode.max_pixels) if selection.ignore_background else draft
-
-
-def measure(image: ImageLike, settings: Settings, selection: Selection, name: str = "") -> tuple[ImageStats, list[str]]:
+def measure(
+    image: ImageLike, settings: Settings, ignore_background: bool, mask: Flags | None = None, name: str = ""
+) -> tuple[ImageStats, list[str]]:
     """The colors that count in one image, and the warnings from reading it. `name` is that of a file given as bytes."""
-    source = read(image, settings.decode._replace(draft=_draft(settings, selection)), name)
-    if selection.ignore_background:
+    draft = None if settings.resize or mask is not None else settings.preset.draft
+    if draft and ignore_background:  # thinning would open gaps in the outlines that keep the background out
+        draft = draft._replace(kept_pixels=settings.decode.max_pixels)
+    source = read(image, settings.decode._replace(draft=draft), name)
+    if ignore_background:
         if source.listed:
             raise UsageError("a list of pixels has no border, which `ignore_background` needs")
         source = with_frames(source, without_background)
-    if selection.mask is not None:
-        source = masked(source, selection.mask)
+    if mask is not None:
+        source = masked(source, mask)
     source = resized(source, settings.resize)
 
     fit = _for_swatches(settings)

@@ -13,13 +13,13 @@ _SHADOW_SLOPE, _SHADOW_BEND = 14, 7  # from one pixel to the next, and between o
 _DARKEST_SHADOW = 0.35
 
 
-def background_of(pixels: PackedRGBA) -> Flags | None:
-    """None if the border is not plain, or if the whole picture is."""
+def without_background(pixels: PackedRGBA) -> PackedRGBA:
+    """Makes it transparent. Nothing changes if the border is not plain, or if the whole picture is."""
     outer, inner = _ring(pixels, 0), _ring(pixels, min(pixels.shape) // 100)
     color = np.sort(outer, axis=0)[len(outer) // 2]
     # Scans often have a thin frame around them, which is no background.
     if color[3] < 255 or not (_is_plain(outer, color) and _is_plain(inner, color)):
-        return None
+        return pixels
 
     border = np.zeros(pixels.shape, bool)
     border[[0, -1]] = border[:, [0, -1]] = True
@@ -33,7 +33,7 @@ def background_of(pixels: PackedRGBA) -> Flags | None:
         found = shaded
     for _ in range(_RINGING_REACH):
         found |= _grown(found) & (gaps <= _RINGING)
-    return None if found.all() else found
+    return pixels if found.all() else pixels * ~found
 
 
 def _ring(pixels: PackedRGBA, inset: int) -> Bytes:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from colorquant.arrays import OPAQUE, Flags, PackedRGBA, alphas, is_opaque
+from colorquant.arrays import OPAQUE, Flags, alphas, is_opaque
 from colorquant.codecs.source import DecodeSettings, Source, with_frames
 from colorquant.errors import ColorquantError, naming
 from colorquant.sources.inputs import is_masked, read
@@ -27,13 +27,6 @@ def masked(source: Source, mask: Flags) -> Source:
     if mask.shape != shape:
         raise ColorquantError(f"the mask has the shape {mask.shape}, but the image has {shape}")
     return with_frames(source, lambda pixels: pixels * mask)
-
-
-def without_background(pixels: PackedRGBA) -> PackedRGBA:
-    from colorquant.extraction.background import background_of
-
-    background = background_of(pixels)
-    return pixels if background is None else pixels * ~background
 
 
 def _as_array(mask: Any) -> Any:
