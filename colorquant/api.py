@@ -137,27 +137,21 @@ def compress(image: ImageLike, quality: Quality | None = None, **options: Unpack
     if quality is None and options.get("max_size") is None:
         quality = DEFAULT_QUALITY
     checked_options = read_options({"quality": quality, **options}, {"quality", *CompressKeywords.__annotations__})
+    format = FORMATS[checked_options.format] if checked_options.format else None
     settings = settings_for(checked_options)
     with threads.Cores(settings.jobs).working(), naming(image):
         original = file_bytes(image)
         held = detached(read(image, settings.decode)) if original is None else original
-        format = FORMATS[checked_options.format] if checked_options.format else None
-        result = _compress(held, name_of(image), checked_options, settings, format)
-    return result._converting_with(partial(_compress_as, held, checked_options))
+        result = _compress(held, checked_options, format, name_of(image))
+    return result._converting_with(partial(_compress, held, checked_options))
 
 
-def _compress(
-    image: bytes | Source, name: str, options: Options, settings: Settings, format: Format | None
-) -> Compressed:
-    if isinstance(image, bytes):
-        return compress_file(image, name, format, goal_for(options), settings)
-    return compress_source(image, None, format, goal_for(options), settings)
-
-
-def _compress_as(image: bytes | Source, options: Options, format: Format) -> Compressed:
+def _compress(image: bytes | Source, options: Options, format: Format | None, name: str = "") -> Compressed:
     settings = settings_for(options)
     with threads.Cores(settings.jobs).working():
-        return _compress(image, "", options, settings, format)
+        if isinstance(image, bytes):
+            return compress_file(image, name, format, goal_for(options), settings)
+        return compress_source(image, None, format, goal_for(options), settings)
 
 
 class Scorer:

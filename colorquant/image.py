@@ -39,6 +39,7 @@ class _Indexed(ABC):
     """What stills and animations share."""
 
     warnings: tuple[str, ...] = ()
+    _timing = Timing((0.0,), loop=1)  # a still's
 
     def __init__(self, palette: Palette, counts: Array, writing: WriteSettings) -> None:
         self._palette = ImagePalette(palette, counts[: len(palette)] * (alphas(to_packed(palette)) > 0))
@@ -50,6 +51,16 @@ class _Indexed(ABC):
     def palette(self) -> ImagePalette:
         """Its `shares`, and the `count` of its swatches, are of the visible pixels."""
         return self._palette
+
+    @property
+    def durations(self) -> list[float]:
+        """Milliseconds a frame."""
+        return list(self._timing.durations)
+
+    @property
+    def loop(self) -> int:
+        """How often it plays in all; 0 is forever."""
+        return self._timing.loop
 
     @abstractmethod
     def _indexed_frames(self) -> IndexedFrames: ...
@@ -107,14 +118,6 @@ class IndexedImage(_Indexed):
     @property
     def frames(self) -> "Sequence[IndexedImage]":
         return [self]
-
-    @property
-    def durations(self) -> list[float]:
-        return [0.0]
-
-    @property
-    def loop(self) -> int:
-        return 1
 
     def to_array(self) -> Bytes:
         """H×W×3 uint8, or H×W×4 if the palette has transparency."""
@@ -192,16 +195,6 @@ class IndexedAnimation(_Indexed):
     def frames(self) -> Sequence[IndexedImage]:
         """Whole pictures, each unpacked when it is asked for."""
         return _Frames(self)
-
-    @property
-    def durations(self) -> list[float]:
-        """Milliseconds a frame."""
-        return list(self._timing.durations)
-
-    @property
-    def loop(self) -> int:
-        """How often it plays in all; 0 is forever."""
-        return self._timing.loop
 
     @property
     def indices(self) -> Bytes:

@@ -80,6 +80,10 @@ def _paired(source: Source, result: Quantized) -> tuple[PackedRGBA, Bytes]:
     raise ColorquantError("the result is not of this image: their sizes differ")
 
 
+def _dots(axes: Axes, x: Doubles, y: Doubles, colors: Array, size: int, **style: Any) -> None:
+    axes.scatter(x, y, size, colors, linewidths=0, rasterized=len(x) > _MOST_VECTOR_POINTS, **style)
+
+
 def _colors_text(count: int) -> str:
     return f"{count} color{'s' * (count != 1)}"
 
@@ -105,23 +109,14 @@ def colorspace(image: ImageLike, result: Quantized | None = None, *, figure: Fig
         ("Input color space: 16 million possible colors", own),
         (f"Reduced color space: {_colors_text(len(entries))}", entries[indices.ravel()[spots], :3]),
     ]
+    many = len(centroids) > 32
+    style = {"s": 36 if many else 130, "rasterized": many, "clip_on": False, **_CENTER_STYLE}
     for part, (title, colors) in zip(np.ravel(np.array(figure.subfigures(2), object)), rows, strict=True):
         part.suptitle(title, fontsize=15)
         for axes, channel, name in zip(part.subplots(1, 2), (1, 2), ("Green", "Blue"), strict=True):
-            axes.scatter(
-                own[:, 0], own[:, channel], c=colors, s=9, linewidths=0, rasterized=len(own) > _MOST_VECTOR_POINTS
-            )
+            _dots(axes, own[:, 0], own[:, channel], colors, 9)
             if colors is not own:
-                size = 130 if len(centroids) <= 32 else 36
-                axes.scatter(
-                    centroids[:, 0],
-                    centroids[:, channel],
-                    c=centroids,
-                    s=size,
-                    clip_on=False,
-                    rasterized=len(centroids) > 32,
-                    **_CENTER_STYLE,
-                )
+                axes.scatter(centroids[:, 0], centroids[:, channel], c=centroids, **style)
             axes.set(xlabel="Red", ylabel=name, xlim=(0, 1), ylim=(0, 1))
     return figure
 
@@ -211,15 +206,8 @@ def elbow(curve: "Elbow", *, figure: Figure | None = None) -> Figure:
     axes = figure.add_subplot(title=title, xlabel="Number of clusters, k", ylabel=label)
     axes.plot(curve.ks, values, marker="o")
     label = f"{choice} at k = {curve.k}" + " (weak)" * curve.weak
-    axes.scatter(
-        curve.k,
-        values[curve.ks.index(curve.k)],
-        s=260,
-        c="none",
-        edgecolors="crimson",
-        linewidths=2,
-        label=label,
-    )
+    chosen = values[curve.ks.index(curve.k)]
+    axes.scatter(curve.k, chosen, s=260, c="none", edgecolors="crimson", linewidths=2, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(borderpad=0.9)
     return figure
@@ -243,14 +231,7 @@ def _scatter(axes: Axes, points: Doubles, centers: Doubles, labels: Array, dimen
     if len(points) > _SAMPLE_PIXELS:
         shown = np.random.default_rng(0).choice(len(points), _SAMPLE_PIXELS, replace=False)
         points, labels = points[shown], labels[shown]
-    axes.scatter(
-        *plane(points),
-        c=colors[labels],
-        s=22 if len(points) > 20 else 60,
-        alpha=0.75,
-        linewidths=0,
-        rasterized=len(points) > _MOST_VECTOR_POINTS,
-    )
+    _dots(axes, *plane(points), colors[labels], 22 if len(points) > 20 else 60, alpha=0.75)
     axes.scatter(*plane(centers), c=colors, s=170, **_CENTER_STYLE)
 
 

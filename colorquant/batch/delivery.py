@@ -43,7 +43,7 @@ class RunFiles(NamedTuple):
     """The file system as one run sees it, from any machine."""
 
     options: Options
-    home: str  # what relative paths start from, since a remote worker has its own idea
+    home: str  # what relative paths start from, since a remote worker has another working folder
     token: str  # names the run's temporary files
     began: float
 

@@ -1,7 +1,7 @@
 """What a record knows of one output. A run without a record loads only this."""
 
 import os
-import stat
+from contextlib import suppress
 from io import FileIO
 from typing import NamedTuple
 
@@ -45,11 +45,7 @@ def digest(data: bytes) -> str:
 
 def file_digest(path: str) -> tuple[str, int] | None:
     """The digest and the size of a regular file, if it can be read."""
-    try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            return None
-        with FileIO(path) as file:
-            data = file.readall()
-    except OSError:
-        return None
-    return digest(data), len(data)
+    if os.path.isfile(path):
+        with suppress(OSError), FileIO(path) as file:
+            return digest(data := file.readall()), len(data)
+    return None

@@ -100,7 +100,7 @@ class History:
         planned = {path for task in self._tasks for path in output_paths(task, self._options)}
         updates = zip(self._tasks, map(self.update_for, self._tasks), strict=True)
         renamed = {(update.entry.source, extension(task.output or "")) for task, update in updates if update}
-        present: dict[tuple[str, str], set[str]] = {}
+        sources_in = cache(_source_digests)
         found = {}
         for root, home in mirrors.items():
             start = os.path.join(home, "")
@@ -109,9 +109,7 @@ class History:
                 relative, folder_digest = self._relative(folder, home)
                 if start + entry.name in planned or folder_digest != entry.folder:  # another folder may write here too
                     continue
-                if (folder, home) not in present:
-                    present[folder, home] = {_path_digest(f"{relative}/{name}") for name in _listing(folder)}
-                is_gone = entry.source not in present[folder, home]
+                is_gone = entry.source not in sources_in(folder, relative)
                 if (is_gone or (entry.source, extension(entry.name)) in renamed) and os.path.isfile(start + entry.name):
                     found[start + entry.name] = "whose source is gone" if is_gone else "left behind by a new name"
         return dict(sorted(found.items()))
@@ -144,7 +142,7 @@ def conversions_in(root: str, paths: list[str]) -> set[str]:
 
 
 def is_marked(path: str) -> bool:
-    """As an output, but not one that was written in place."""
+    """Whether the file has the marker of an output that was not written in place."""
     from colorquant.codecs.encoding import claimed_marker
 
     with suppress(OSError), open(path, "rb") as file:
@@ -160,8 +158,7 @@ def _reason(entry: RecordEntry) -> KeepReason | None:
     return reason
 
 
-def _listing(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
+def _source_digests(folder: str, relative: str) -> set[str]:
+    with suppress(OSError):
+        return {_path_digest(f"{relative}/{name}") for name in os.listdir(folder)}
+    return set()

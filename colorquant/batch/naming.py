@@ -130,7 +130,7 @@ class Namer:
         return bool(converting and folder and os.path.isdir(folder) and os.path.samefile(source, folder))
 
     def _keeps_its_name(self, found: Found) -> bool:
-        """In a folder, so that links keep working; and a drawing, which no `format` can convert."""
+        """A folder's file does, so that links to it keep working. So does a drawing, which cannot be converted."""
         if not self._options.compressing:
             return False
         if found.format and found.format.vector:

@@ -92,7 +92,7 @@ def plan(paths: list[str], output: str | None, options: Options, remote: bool) -
 
 
 def _once_each(tasks: list[Task], identify: _Identify) -> list[Task]:
-    """A link that is spared gives way to the file that it leads to."""
+    """Drop repeated tasks. Of a spared link and the file that it leads to, the file's task stays."""
     chosen: dict[tuple[int, int], Task] = {}
     for task in tasks:
         key = identify(task.input).exact, identify(task.output or task.input).exact

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
@@ -111,6 +112,7 @@ def _serve(
         inherited.close()
     cores = threads.Cores(1, _SMALL_PIXELS)
     threading.Thread(target=_exit_with, args=(lifeline, cores), daemon=True).start()
+    warnings.simplefilter("ignore")  # as in the command: those that concern the user reach the report
     set_up()
     with suppress(EOFError, OSError, threads.Cancelled):
         while True:

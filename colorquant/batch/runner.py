@@ -18,9 +18,9 @@ Submit = Callable[[list[Call]], "Future[list[Any]]"]
 
 # Results that may wait: enough that a slow file at the head of the queue leaves no worker idle.
 _WINDOW_PER_THREAD, _REMOTE_WINDOW = 32, 1024
-_LARGE_RESULT = 16  # counts as this many
+_LARGE_RESULT = 16  # a large result takes this many places of a window
 _FILES_WORTH_PROCESSES, _LONGEST_CHUNK = 24, 16
-_REMOTE_WORKERS = 16  # an executor does not say
+_REMOTE_WORKERS = 16  # assumed, since an executor does not tell how many it has
 
 
 class Runner(NamedTuple):

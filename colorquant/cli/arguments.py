@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from glob import glob
 from typing import Any, NoReturn
 
 from colorquant import __version__
@@ -84,12 +85,9 @@ def _parser(for_palette: bool, groups: dict[str, str]) -> _Parser:
 
 
 def _expanded(path: str) -> list[str]:
-    """The shells of Windows leave wildcards to the program. Brackets are none there."""
+    """The shells of Windows leave wildcards to the program. Brackets are not wildcards there."""
     if not machine.WINDOWS or not ("*" in path or "?" in path) or os.path.exists(path):
         return [path]
-
-    from glob import glob
-
     return sorted(glob(path.replace("[", "[[]"), recursive=True)) or [path]
 
 

@@ -43,7 +43,7 @@ def _cluster(address: str | None, quiet: bool) -> "Iterator[Executor | None]":
 
 
 def _options(given: dict[str, Any]) -> Options:
-    """Only colors take numpy to read, and a run with nothing to do is over before that would have loaded."""
+    """Loads numpy only if colors are given, so that a run with nothing to do stays quick."""
     values = {name: given.get(name) for name in DEFINITIONS}
     options = parse_options(values)
     if (options.palette, options.lock, options.recolor) == (None, None, None):

@@ -1,8 +1,6 @@
 """Settings of the whole process, which the command may change and the library may not."""
 
 import gc
-import sys
-import warnings
 
 
 def set_up(needs_pillow: bool) -> None:
@@ -11,8 +9,6 @@ def set_up(needs_pillow: bool) -> None:
         from PIL import Image
 
         Image.MAX_IMAGE_PIXELS = None  # --max-pixels is the limit
-    if "multiprocessing" in sys.modules and sys.modules["multiprocessing"].parent_process():
-        warnings.simplefilter("ignore")  # as `main` did in the parent
     if not gc.isenabled():
         gc.freeze()
         gc.enable()

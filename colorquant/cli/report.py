@@ -47,6 +47,15 @@ def _line(outcome: Outcome) -> str:
     return "  ".join(parts)
 
 
+def _kept_lines(kept: list[Outcome]) -> list[str]:
+    """For files that were kept for one reason. One that replaced a file has had its line already."""
+    if len(kept) <= _MOST_NAMES:
+        return [_line(outcome) for outcome in kept if not outcome.replaced]
+    reason = with_flags(summary_of(kept[0].message or ""))
+    names = ", ".join(outcome.input for outcome in kept[:_MOST_NAMES])
+    return [f"{len(kept):,} kept: {reason} ({names} and {len(kept) - _MOST_NAMES:,} more)"]
+
+
 def _json_line(outcome: Outcome) -> str:
     import json
 
@@ -64,8 +73,7 @@ class Report:
         self._statuses: Counter[str] = Counter()
         self._bytes_in = self._bytes_out = self._replaced = 0
         self._warned: set[str] = set()
-        self._kept: Counter[str] = Counter()  # by the summary of the reason
-        self._first_kept: dict[str, list[Outcome]] = {}
+        self._kept: dict[str, list[Outcome]] = {}  # by the summary of the reason
 
     @property
     def failed(self) -> bool:
@@ -111,10 +119,7 @@ class Report:
         self._bytes_out += outcome.bytes_out or 0
         self._replaced += outcome.replaced
         if outcome.message and outcome.status != "failed":
-            summary = summary_of(outcome.message)
-            self._kept[summary] += 1
-            if self._kept[summary] <= _MOST_NAMES:
-                self._first_kept.setdefault(summary, []).append(outcome)
+            self._kept.setdefault(summary_of(outcome.message), []).append(outcome)
 
     def conclude(self, orphans: dict[str, str]) -> None:
         for path, why in () if self._quiet else orphans.items():
@@ -122,28 +127,14 @@ class Report:
         if self._quiet or self._as_json:
             return
         plan, options = self._plan, self._options
-        if self._several:
-            for summary, count in self._kept.most_common():
-                for line in self._kept_lines(summary, count):
-                    say(printable(line), self._out)
-        if (
-            self._several
-            or options.dry_run
-            or plan.skipped
-            or plan.excluded
-            or orphans
-            or (plan.others and not self.failed)
-        ):
+        for kept in sorted(self._kept.values(), key=len, reverse=True) if self._several else ():
+            for line in _kept_lines(kept):
+                say(printable(line), self._out)
+        left_out = plan.skipped or plan.excluded or orphans or (plan.others and not self.failed)
+        if self._several or options.dry_run or left_out:
             say(self._total(orphans), self._out)
         elif is_terminal(self._out) and not (options.compressing or options.plots or self.failed):
             say("Add --plots to see the colors before and after.", self._out)
-
-    def _kept_lines(self, summary: str, count: int) -> list[str]:
-        first = self._first_kept[summary]
-        if count == len(first):
-            return [_line(outcome) for outcome in first if not outcome.replaced]
-        names = ", ".join(outcome.input for outcome in first)
-        return [f"{count:,} kept: {with_flags(summary)} ({names} and {count - len(first):,} more)"]
 
     def _total(self, orphans: dict[str, str]) -> str:
         plan, statuses = self._plan, self._statuses

@@ -32,9 +32,7 @@ def flag(option: str) -> str:
 
 def with_flags(message: str) -> str:
     """A message of the library, with each option spelled as the command takes it."""
-    if "`" not in message:
-        return message
-    return re.sub(f"`(output|{'|'.join(DEFINITIONS)})`", lambda match: flag(match[1]), message)
+    return re.sub(r"`(\w+)`", lambda word: flag(word[1]) if word[1] in ("output", *DEFINITIONS) else word[0], message)
 
 
 def printable(text: str) -> str:

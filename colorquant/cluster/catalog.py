@@ -32,11 +32,8 @@ def best_entries(
     if not len(histogram) or not count or not len(catalog):
         return np.zeros(0, int)
     bins = histogram.binned(_POINTS)
-    points, weights, entries = (
-        space.points(bins.colors),
-        bins.weights.astype(np.float32),
-        space.points(catalog),
-    )
+    points, weights = space.points(bins.colors), bins.weights.astype(np.float32)
+    entries = space.points(catalog)
     candidates = np.arange(len(catalog))
     if len(catalog) > _CANDIDATES:
         # Entries near the ideal centers come first, then those that most pixels would pick.

@@ -5,12 +5,11 @@ anywhere in the next three steps; the last such k is chosen. Where there is none
 choice is the point farthest below the straight line between the curve's ends, and is called weak.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from colorquant.arrays import Array, Doubles, Floats
+from colorquant.arrays import Array, Doubles
 from colorquant.cluster import engine
 from colorquant.cluster.histogram import Histogram
 from colorquant.color.spaces import RGB, Space
@@ -47,12 +46,12 @@ def _knee(inertias: Doubles) -> tuple[int, bool]:
     return int(ks[(chord - inertias).argmax()]), True
 
 
-def _elbow(inertias: list[float], labelings: list[Array], points: Doubles | None) -> Elbow:
+def _elbow(inertias: list[float], labelings: list[Array], points: Doubles | None, space: str | None = None) -> Elbow:
     """With `points`, of which `labelings` are the labels, by the best mean silhouette."""
     ks = list(range(1, len(inertias) + 1))
     if points is None or len(ks) == 1:
         k, weak = _knee(np.array(inertias))
-        return Elbow(k, ks, inertias, weak)
+        return Elbow(k, ks, inertias, weak, None, space)
 
     from sklearn.metrics import silhouette_score
 
@@ -61,7 +60,7 @@ def _elbow(inertias: list[float], labelings: list[Array], points: Doubles | None
         for labels in labelings
     ]
     best = int(np.nan_to_num(scores, nan=-2).argmax())
-    return Elbow(ks[best], ks, inertias, not scores[best] >= _WEAK_SILHOUETTE, scores)
+    return Elbow(ks[best], ks, inertias, not scores[best] >= _WEAK_SILHOUETTE, scores, space)
 
 
 def of_points(points: Doubles, max_k: int, criterion: str, seed: int) -> Elbow:
@@ -84,13 +83,9 @@ def of_points(points: Doubles, max_k: int, criterion: str, seed: int) -> Elbow:
 
 
 def of_histogram(histogram: Histogram, space: Space, max_k: int, criterion: str, seed: int) -> Elbow:
-    curve = _of_colors(histogram, space, max_k, criterion, seed)
-    return replace(curve, space="rgb" if np.array_equal(space.table, RGB.table) else "perceptual")
-
-
-def _of_colors(histogram: Histogram, space: Space, max_k: int, criterion: str, seed: int) -> Elbow:
+    name = "rgb" if np.array_equal(space.table, RGB.table) else "perceptual"
     if not len(histogram):
-        return Elbow(1, [1], [0.0], weak=False)
+        return Elbow(1, [1], [0.0], weak=False, space=name)
     # In a flat graphic, the blends along antialiased edges are no colors of their own.
     flat = histogram.flat & (histogram.weights >= _LEAST_FLAT * histogram.weights.sum())
     flat &= histogram.weights >= _FLAT_SMOOTHNESS * histogram.counts
@@ -98,21 +93,18 @@ def _of_colors(histogram: Histogram, space: Space, max_k: int, criterion: str, s
         histogram = histogram.only(flat)
     bins = histogram.binned(_BINS + _BINS_A_COLOR * max_k)
     points = space.points(bins.colors)
-    runs = list(_growing(engine.divide(points, bins.counts.astype(np.float32), 1), min(max_k, len(bins))))
+    clusters = engine.divide(points, bins.counts.astype(np.float32), 1)
     # The bins hide the error within them, so it is measured on the colors themselves.
     colors = engine.divide(space.points(histogram.colors), histogram.counts.astype(np.float32), 1)
-    inertias = [float((replace(colors, centers=centers).assign() * histogram.counts).sum()) for centers, _ in runs]
-    if criterion != "silhouette":
-        return _elbow(inertias, [], None)
-    judged = np.random.default_rng(seed).choice(len(bins), _SILHOUETTE_POINTS, p=bins.counts / bins.counts.sum())
-    return _elbow(inertias, [labels[judged] for _, labels in runs], points[judged].astype(float))
-
-
-def _growing(clusters: engine.Clusters, most: int) -> Iterator[tuple[Floats, Array]]:
-    """Each k starts from the one before, which is quick and keeps the curve from rising."""
-    for k in range(1, most + 1):
-        if k > 1:
+    inertias, labelings = [], []
+    for k in range(1, min(max_k, len(bins)) + 1):
+        if k > 1:  # starting from the k before is quick, and keeps the curve from rising
             clusters = engine.split_widest(clusters)
         clusters.run_lloyd(_PASSES, _TOLERANCE)
         clusters.assign()
-        yield clusters.centers.copy(), clusters.labels.copy()
+        inertias.append(float((replace(colors, centers=clusters.centers.copy()).assign() * histogram.counts).sum()))
+        labelings.append(clusters.labels.copy())
+    if criterion != "silhouette":
+        return _elbow(inertias, [], None, name)
+    judged = np.random.default_rng(seed).choice(len(bins), _SILHOUETTE_POINTS, p=bins.counts / bins.counts.sum())
+    return _elbow(inertias, [labels[judged] for labels in labelings], points[judged].astype(float), name)

@@ -14,6 +14,7 @@ from colorquant.errors import ColorquantError
 Color = tuple[int, int, int, int]
 Oklch = tuple[float, float, float]  # lightness from 0 to 1, chroma, and hue in degrees, which is 0 for a gray
 
+_LIGHT: list[float] = to_linear(np.arange(256) / 255).tolist()  # of each 8-bit level
 _HEX = re.compile(r"(?:#|0x)?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _FUNCTION = re.compile(r"(rgb|hsl)a?\((.*)\)")
 _NUMBER = re.compile(r"(-?(?:\d{1,9}(?:\.\d*)?|\.\d+))(%|deg)?")
@@ -42,24 +43,17 @@ def check_scale(colors: Sequence[Sequence[int]]) -> None:
         raise ColorquantError("no alpha is over 1, so its scale may be 0 to 1 or 0 to 255; write 255 for opaque")
 
 
-@cache
-def _light() -> list[float]:
-    """Of each 8-bit level."""
-    light: list[float] = to_linear(np.arange(256) / 255).tolist()
-    return light
-
-
 def _mixed(weights: Sequence[float], values: Sequence[float]) -> float:
     return weights[0] * values[0] + weights[1] * values[1] + weights[2] * values[2]
 
 
 def luminance(color: Color) -> float:
-    return _mixed((0.2126, 0.7152, 0.0722), [_light()[level] for level in color])
+    return _mixed((0.2126, 0.7152, 0.0722), [_LIGHT[level] for level in color])
 
 
 @lru_cache(maxsize=512)  # a swatch needs it for its name too
 def to_oklch(color: Color) -> Oklch:
-    light = [_light()[level] for level in color]
+    light = [_LIGHT[level] for level in color]
     cones = [math.cbrt(_mixed(row, light)) for row in OKLAB_CONES.tolist()]
     lightness, a, b = (_mixed(row, cones) for row in OKLAB_AXES.tolist())
     chroma = round(math.hypot(a, b), 4)

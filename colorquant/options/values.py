@@ -68,12 +68,17 @@ def switch(value: object) -> bool:
     raise ValueError("True or False")
 
 
-def score_range(value: object) -> tuple[float, float]:
-    parts = value.split("-") if isinstance(value, str) else value
+def _each(read: Callable[[object], Value], value: object, separator: str) -> list[Value]:
+    """The parts of a text or a list, or one value. Empty if `read` refuses any."""
+    parts = re.split(separator, value) if isinstance(value, str) else value
     try:
-        scores = [number(100)(part) for part in (parts if isinstance(parts, list | tuple) else [parts])]
+        return [read(part) for part in (parts if isinstance(parts, list | tuple) else [parts])]
     except ValueError:
-        scores = []
+        return []
+
+
+def score_range(value: object) -> tuple[float, float]:
+    scores = _each(number(100), value, "-")
     if len(scores) not in (1, 2) or scores[0] > scores[-1]:
         raise ValueError("a score from 0 to 100, or MIN-AIM such as 70-85")
     return scores[0], scores[-1]
@@ -85,20 +90,17 @@ class Bounds(NamedTuple):
 
 
 def width_or_box(value: object) -> Bounds:
-    sides = re.split("[xX×]", value) if isinstance(value, str) else value
-    try:
-        return Bounds(*map(whole_number(1), sides if isinstance(sides, list | tuple) else [sides]))
-    except (ValueError, TypeError):
-        raise ValueError("a width such as 1600, or a box such as 800x480") from None
+    sides = _each(whole_number(1), value, "[xX×]")
+    if len(sides) not in (1, 2):
+        raise ValueError("a width such as 1600, or a box such as 800x480")
+    return Bounds(*sides)
 
 
 def channel_bits(value: object) -> Bits:
-    parts = value.split(",") if isinstance(value, str) else value
-    try:
-        depths = [whole_number(1, 8)(part) for part in (parts if isinstance(parts, list | tuple) else [parts])]
-        red, green, blue = depths * 3 if len(depths) == 1 else depths
-    except ValueError:
-        raise ValueError("a number from 1 to 8, or one for each of R, G and B, such as 5,6,5") from None
+    depths = _each(whole_number(1, 8), value, ",")
+    if len(depths) not in (1, 3):
+        raise ValueError("a number from 1 to 8, or one for each of R, G and B, such as 5,6,5")
+    red, green, blue = (depths * 3)[:3]
     return red, green, blue
 
 

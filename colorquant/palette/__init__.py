@@ -15,7 +15,7 @@ from colorquant.palette.entry import Entry, PaletteFile
 from colorquant.system import atomic
 from colorquant.system.paths import PathLike, extension, path_text
 
-# Compressing holds palettes too, and should not wait for what describes their colors.
+# These load on first use: compressing holds palettes too, but never describes their colors.
 if TYPE_CHECKING:
     from colorquant.palette.highlights import Shades
     from colorquant.palette.swatches import ImageSwatch, Swatch

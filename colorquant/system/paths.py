@@ -1,6 +1,7 @@
 """Paths as users give them."""
 
 import os
+import unicodedata
 from typing import TypeAlias
 
 from colorquant.errors import ColorquantError
@@ -28,9 +29,4 @@ def with_slashes(path: str) -> str:
 
 def folded(path: str) -> str:
     """Equal for names that some file system takes as the same."""
-    if path.isascii():
-        return path.lower()
-
-    import unicodedata
-
     return unicodedata.normalize("NFC", path).casefold()

@@ -1,6 +1,7 @@
 """Palette files, chosen by extension."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from colorquant.errors import ColorquantError
 from colorquant.palette.entry import Entry, PaletteFile, check_count
@@ -13,7 +14,7 @@ READERS: dict[str, Callable[[bytes], list[Entry] | PaletteFile]] = {
     ".gpl": lines.read_gpl,
     ".hex": table.read,
     ".pal": lines.read_pal,
-    ".txt": table.read_paint_net,
+    ".txt": partial(table.read, alpha_first=True),  # Paint.NET
     ".csv": table.read,
     ".tsv": table.read,
     ".act": adobe.read_act,

@@ -56,7 +56,7 @@ def color_in(cell: str, alpha_first: bool = False) -> Color | None:
     if triple := _TRIPLE.fullmatch(cell):
         return _from_levels(list(triple.groups()))
     digits = cell.lower().removeprefix("#").removeprefix("0x")
-    # Four digits are far more often a slip than CSS's #rgba.
+    # Four digits are far more often a typo than CSS's #rgba.
     if len(digits) == 4 or not (color := from_hex(cell)) or not is_hex_not_decimal(cell):
         return from_function(cell.lower())
     return (*color[1:], color[0]) if alpha_first and len(digits) == 8 and cell[0] != "#" else color

@@ -17,9 +17,9 @@ def text_of(data: bytes) -> str:
         raise ColorquantError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
-def _lines(data: bytes, comment: str) -> Iterator[tuple[int, str]]:
+def _lines(data: bytes) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text_of(data)), 1):
-        if (line := line.strip()) and not re.match(comment, line):
+        if (line := line.strip()) and not line.startswith(("#", ";", "//")):
             yield number, line
 
 
@@ -47,7 +47,7 @@ def _levels(number: int, line: str, count: int) -> Entry:
 
 
 def read_gpl(data: bytes) -> list[Entry]:
-    lines = _lines(data, "#|;|//")
+    lines = _lines(data)
     _header(lines, r"GIMP\s+Palette", "'GIMP Palette'")
     entries, channels = [], 3
     for number, line in lines:
@@ -78,7 +78,7 @@ def read_pal(data: bytes) -> list[Entry]:
 
 
 def _read_jasc(data: bytes) -> list[Entry]:
-    lines = _lines(data, "#|;|//")
+    lines = _lines(data)
     _header(lines, "JASC-PAL", "'JASC-PAL'")
     _header(lines, "0?100", "the version, 0100")
     count = int(_header(lines, r"\d{1,9}", "the number of colors"))

@@ -12,19 +12,13 @@ from colorquant.color.css import check_scale, named_colors, to_hex
 from colorquant.errors import ColorquantError
 from colorquant.palette.entry import Entry, PaletteFile
 from colorquant.palette.files.cells import Row, split_rows, words
-from colorquant.palette.files.columns import (
-    ColorColumns,
-    clearest_layouts,
-    color_in,
-    headings,
-    labeled_layouts,
-)
+from colorquant.palette.files.columns import ColorColumns, clearest_layouts, color_in, headings, labeled_layouts
 from colorquant.palette.files.lines import text_of
 
 _EXPECTED = "expected a color as #rrggbb, or as R, G and B from 0 to 255"
 _ADD_HEADER = "add a header that names the column hex, or the columns R, G and B"
 _MOST_TITLES = 16
-# Starts with a letter, and is not one short word that might be a color with a slip in it.
+# Starts with a letter, and is not one short word that might be a mistyped color.
 _TITLE = re.compile(r"(?!\w{0,8}\d\w{0,8}$|[a-f]{4}\w{2,4}$|(rgb|hsl)a?\()[^\W\d].*", re.IGNORECASE)
 _MEASURES = ("share", "count", "oklch", "family", "text")
 
@@ -40,10 +34,6 @@ def read(data: bytes, alpha_first: bool = False) -> PaletteFile:
     if rows:
         raise rows[-1].refusal(_EXPECTED)
     return PaletteFile([])
-
-
-def read_paint_net(data: bytes) -> PaletteFile:
-    return read(data, alpha_first=True)
 
 
 def _only_colors(rows: list[Row], alpha_first: bool) -> list[Entry]:
