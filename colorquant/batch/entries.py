@@ -1,7 +1,7 @@
 """What a record knows of one output. A run without a record loads only this."""
 
 import os
-import stat
+from contextlib import suppress
 from io import FileIO
 from typing import NamedTuple
 
@@ -25,13 +25,11 @@ class RecordEntry(NamedTuple):
     height: int | None = None
 
 
-class Provenance(NamedTuple):
-    """What a worker needs to write the entries of one task. The digests are those of an `RecordEntry`."""
+class RecordUpdate(NamedTuple):
+    """What a worker needs to record one task. It completes `entry` for each output."""
 
     record_folder: str
-    folder: str
-    source: str
-    recipe: str
+    entry: RecordEntry
     earlier: tuple[RecordEntry, ...]  # under the names of the task's outputs, when the run began
 
 
@@ -47,11 +45,7 @@ def digest(data: bytes) -> str:
 
 def file_digest(path: str) -> tuple[str, int] | None:
     """The digest and the size of a regular file, if it can be read."""
-    try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            return None
-        with FileIO(path) as file:
-            data = file.readall()
-    except OSError:
-        return None
-    return digest(data), len(data)
+    if os.path.isfile(path):
+        with suppress(OSError), FileIO(path) as file:
+            return digest(data := file.readall()), len(data)
+    return None

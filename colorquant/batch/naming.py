@@ -97,7 +97,6 @@ class Namer:
         self._destination, self._options = destination, options
         count = options.colors or len(options.palette or ())
         self._suffix = "-min" if options.compressing else f"-{count}colors"
-        self._mirrors: dict[str, str] = {}
 
     def task(self, found: Found) -> Task:
         if found.failure:
@@ -120,12 +119,10 @@ class Namer:
 
     def mirror(self, root: str) -> str:
         """The output folder for a named one."""
-        if root not in self._mirrors:
-            home = root.rstrip(SEPARATORS) or os.sep
-            if os.path.basename(home) in ("", os.curdir, os.pardir):
-                home = os.path.abspath(root)
-            self._mirrors[root] = self._destination.folder or home + self._suffix
-        return self._mirrors[root]
+        home = root.rstrip(SEPARATORS) or os.sep
+        if os.path.basename(home) in ("", os.curdir, os.pardir):
+            home = os.path.abspath(root)
+        return self._destination.folder or home + self._suffix
 
     def _converts_in(self, source: str) -> bool:
         """Whether the results for a folder go beside their sources."""
@@ -133,7 +130,7 @@ class Namer:
         return bool(converting and folder and os.path.isdir(folder) and os.path.samefile(source, folder))
 
     def _keeps_its_name(self, found: Found) -> bool:
-        """In a folder, so that links keep working; and a drawing, which no `format` can convert."""
+        """A folder's file does, so that links to it keep working. So does a drawing, which cannot be converted."""
         if not self._options.compressing:
             return False
         if found.format and found.format.vector:
