@@ -1,7 +1,7 @@
 """The public functions."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import IO, TYPE_CHECKING, Any, Literal, Unpack, get_args, overload
 
 import numpy as np
@@ -155,7 +155,7 @@ def _compress(image: bytes | Source, options: Options, format: Format | None, na
 
 
 class Scorer:
-    """Scores any number of candidates against one original, which is decoded and reduced only once."""
+    """Scores any number of candidates against one original, which is decoded only once."""
 
     @spelled_out(RunKeywords)
     def __init__(self, original: ImageLike, **options: Unpack[RunKeywords]) -> None:
@@ -163,6 +163,8 @@ class Scorer:
         self._settings = settings_for(parse_options(options, RunKeywords.__annotations__))
         with threads.Cores(self._settings.jobs).working(), naming(original):
             self._original = read(original, self._settings.decode)
+        if decode_again := self._original.info.unconverted:
+            self._original.info.unconverted = cache(decode_again)
 
     def score(self, candidate: ImageLike) -> float:
         """The score of a picture of the same size. For animations, the mean over their frames."""
