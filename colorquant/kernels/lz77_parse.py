@@ -106,31 +106,37 @@ def _link(parser: ParserP, last: cython.int) -> cython.void:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _find_copies(parser: ParserP, at: cython.int, copies: cython.pointer[Copy]) -> cython.int:
-    """Ever longer copies that start at a position, each as near as it can be. Returns how many.
+def _find_copies(parser: ParserP, at: cython.int, longest: cython.int, copies: cython.pointer[Copy]) -> cython.int:
+    """Copies from a position that are ever longer than `longest`, each as near as it can be. Returns how many.
 
     A longer one must have the string that ends just past the longest so far, so that string's chain is followed.
     """
     here = parser.data + at
     most: cython.int = min(parser.size - at, cast(cython.int, LONGEST))
     reach: cython.int = min(at, cast(cython.int, WINDOW))
-    longest: cython.int = SHORTEST - 1
+    mask: cython.int = (1 << parser.table_bits) - 1
     count: cython.int = 0
     tries: cython.int = parser.depth
     distance: cython.int = 0
     length: cython.int
-    links, end = parser.links, at
+    first: ulonglong = _word(here)
     while longest < most and count < COPIES_A_NODE - 1:
-        distance += links[(end - distance) & (1 << parser.table_bits) - 1]
-        if distance > reach or not tries:
+        gram: cython.int = 2 if longest >= 7 else longest >= 3
+        links = parser.links + (gram << parser.table_bits)
+        start: cython.int = at + longest + 1 - (8 if gram == 2 else 3 + gram)
+        needed: ulonglong = ~cast(ulonglong, 0) >> 8 * max(7 - longest, 0)  # of the first eight bytes
+        distance, length = links[start & mask], 0
+        while distance <= reach and tries:
+            tries -= 1
+            if not (_word(here - distance) ^ first) & needed:
+                length = _equal_bytes(here, distance, most)
+                if length > longest:
+                    break
+            distance += links[(start - distance) & mask]
+        if length <= longest:
             break
-        tries -= 1
-        length = _equal_bytes(here, distance, most)
-        if length > longest:
-            copies[count].length, copies[count].distance = length, distance
-            longest, count, distance = length, count + 1, 0
-            links = parser.links + ((2 if length >= 7 else 1) << parser.table_bits)
-            end = at + length + 1 - (8 if length >= 7 else 4)
+        copies[count].length, copies[count].distance = length, distance
+        longest, count = length, count + 1
     if parser.stride <= reach and longest >= SHORTEST:
         length = _equal_bytes(here, parser.stride, most)
         if length > longest:
@@ -169,7 +175,8 @@ def _find_nodes(parser: ParserP, at: cython.int) -> cython.int:
             _link(parser, min(at + LOOKAHEAD, parser.size))
         parser.nodes[count].at, parser.nodes[count].copies = at, listed
         count += 1
-        found: cython.int = _find_copies(parser, at, parser.copies + listed)
+        # A copy that ends well short of the farthest position is hardly ever part of the cheapest path.
+        found: cython.int = _find_copies(parser, at, max(farthest - at - 2, SHORTEST - 1), parser.copies + listed)
         end: cython.int = at + 1
         total: cython.int = min(pending[end & (PENDING - 1)], cost + parser.symbol_costs[parser.data[at]])
         pending[end & (PENDING - 1)] = total

@@ -38,7 +38,7 @@ cdef struct Parser:
     int linked  # positions up to here are in the chains
     int table_bits
     int* heads  # for each kind of string and each hash, the last position
-    unsigned short* links  # for each kind and each position, the distance to the last one with its hash, or 0
+    unsigned short* links  # for each kind and each position, the distance to the last one with its hash
 
     int symbol_costs[ALL_CODES]
     int length_costs[LONGEST + 1]

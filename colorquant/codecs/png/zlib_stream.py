@@ -14,7 +14,7 @@ from colorquant.system import threads
 # Each piece starts new codes, and with libdeflate an empty window. That costs a photo under 1%, but flat graphics,
 # which the slow levels are used on, far more; so those get larger pieces.
 _LEAST_PIECE, _LEAST_SLOW_PIECE, _MOST_PIECE, _PIECES = 1 << 18, 1 << 20, 1 << 22, 8
-_SEARCHES = {10: (16, 1), 11: (512, 4)}  # by level: the places tried for a copy, and the passes
+_SEARCHES = {10: (32, 1), 11: (512, 4)}  # by level: the places tried for a copy, and the passes
 _HEADER, _WINDOW = b"\x78\xda", 1 << 15
 
 
