@@ -141,9 +141,10 @@ def valid_calls():
             coefficients=np.zeros(128, np.int32),
         ),
         dct.tokenize: dict(
-            coefficients=np.arange(N, dtype=np.int32) + 64, first=1, last=63, tokens=np.zeros(5 * N + 1, np.uint32)
+            coefficients=np.arange(N, dtype=np.int32) + 64, first=1, last=63, shift=0, refining=True,
+            tokens=np.zeros(5 * N + 1, np.uint32),
         ),
-        dct.pack: dict(tokens=colors(N), codes=colors(1024), lengths=octets(1024, below=33), out=octets(4 * N + 4)),
+        huffman.write_jpeg: dict(tokens=colors(N), table_class=0, out=octets(8 * N + 600)),
         regions.flood: dict(passable=octets(H, W), reached=octets(H, W, below=2), stack=np.zeros(N, np.int32)),
         regions.merge_small: dict(indices=octets(H, W), ranks=octets(K, K), least=5),
         regions.mend_edges: dict(
@@ -190,7 +191,7 @@ def valid_calls():
         lz77_parse.parse: dict(
             data=octets(N), start=0, stride=W, depth=4, passes=1, tokens=np.zeros(N + 1, np.uint32)
         ),
-        huffman.write: dict(tokens=np.array([7, 257, 256], np.uint32), final=True, out=octets(31)),
+        huffman.write_deflate: dict(tokens=np.array([7, 257, 256], np.uint32), final=True, out=octets(31)),
     }  # fmt: skip
 
 
@@ -215,7 +216,7 @@ AXES = [(kernel, name, axis) for kernel, name, dimensions in ARRAYS for axis in 
 # The axes whose length no other argument fixes, or only after rounding.
 MAY_BE_EMPTY = {
     (dct.tokenize, "coefficients", 0),
-    (dct.pack, "tokens", 0),
+    (huffman.write_jpeg, "tokens", 0),
     (convert.renumber, "indices", 0),
     (convert.count_indices, "indices", 0),
     (diffusion.project, "points", 0),
@@ -399,8 +400,8 @@ def test_more_than_256_centers_are_refused(kernel, changes):
         (lz77_parse.parse, dict(stride=0)),
         (lz77_parse.parse, dict(depth=0)),
         (lz77_parse.parse, dict(passes=0)),
-        (huffman.write, dict(tokens=np.array([286, 256], np.uint32))),
-        (huffman.write, dict(tokens=np.array([257 | 30 << 9, 256], np.uint32))),
+        (huffman.write_deflate, dict(tokens=np.array([286, 256], np.uint32))),
+        (huffman.write_deflate, dict(tokens=np.array([257 | 30 << 9, 256], np.uint32))),
     ],
     ids=label,
 )

@@ -28,10 +28,11 @@ import colorquant
 from colorquant import ColorquantError, UsageError
 from colorquant.arrays import packed, unpacked
 from colorquant.codecs.encoding import valid_marker
-from colorquant.codecs.jpeg.scans import _code_lengths
+from colorquant.codecs.jpeg import scans
 from colorquant.codecs.source import DecodeSettings
 from colorquant.codecs.webp.precorrection import precorrected
 from colorquant.color import profiles
+from colorquant.kernels import huffman
 
 FORMATS = ["jpeg", "webp", "avif"]
 LUMINANCE = [0.2126, 0.7152, 0.0722]
@@ -92,8 +93,25 @@ def test_long_runs_of_empty_blocks_are_valid():
 
 
 def test_huffman_codes_stay_within_16_bits_and_leave_all_ones_free():
-    lengths = [length for length, _ in _code_lengths({symbol: 2**symbol for symbol in range(30)})]
-    assert len(lengths) == 30 and max(lengths) <= 16 and sum(2.0**-length for length in lengths) < 1
+    tokens = np.arange(22, dtype=np.uint32).repeat(2 ** np.arange(22) // 2 + 1)
+    out = np.zeros(8 * len(tokens) + 600, np.uint8)
+    assert huffman.write_jpeg(tokens, 0, out)[0] == 17 + 22 and sorted(out[17:39]) == list(range(22))
+    assert out[1:17].sum() == 22 and out[16] and (out[1:17] * 0.5 ** np.arange(1, 17)).sum() < 1
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scans_with_and_without_refinement_decode_alike(seed, monkeypatch):
+    """Sparse blocks give long runs of zeros and of empty blocks, and a flat picture has over 32,767 of those."""
+    random = np.random.default_rng(seed)
+    side = 1500 if seed == 0 else int(random.integers(8, 200))
+    spread = random.choice([0, 0, 2, 20, 100], (side // 8 + 1,) * 2).repeat(8, 0).repeat(8, 1)[:side, :side]
+    pixels = (128 + (seed > 0) * spread * random.standard_normal((side, side))).clip(0, 255).astype(np.uint8)
+    decoded = []
+    for dense in (0, 100):
+        monkeypatch.setattr(scans, "_DENSE_LEVELS", dense)
+        result = colorquant.compress(encoded(pixels), (0, 30 + 5 * seed), format="jpeg", recompress=True)
+        decoded.append((result.data.count(b"\x01\x3f\x10"), np.array(opened(result.data))))
+    assert decoded[0][0] and np.array_equal(decoded[0][1], decoded[1][1])
 
 
 @pytest.mark.parametrize("turn", range(1, 9))

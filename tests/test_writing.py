@@ -68,7 +68,7 @@ def test_codes_are_held_to_15_bits():
         counts.append(counts[-1] + counts[-2])
     tokens = np.append(np.arange(24).repeat(counts), 256).astype(np.uint32)
     out = np.empty(5 * len(tokens) + 16, np.uint8)
-    stream = out[: huffman.write(tokens, True, out)]
+    stream = out[: huffman.write_deflate(tokens, True, out)]
     assert zlib.decompress(stream, -15) == tokens[:-1].astype(np.uint8).tobytes()
 
 

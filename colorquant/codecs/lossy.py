@@ -19,7 +19,6 @@ class LossyCoder(NamedTuple):
     power: float  # 100 − the score grows about as this power of the setting
     whole_settings: bool = False  # fractions make no difference
     steady: bool = False  # the score follows the setting without plateaus or cliffs
-    tighten: Callable[[bytes, EncodeSettings], bytes] | None = None  # a slow last pass that changes no pixel
     prepare: Callable[[PackedRGBA], PackedRGBA] | None = None  # what to do to a picture once, for all its trials
     draft: Encode | None = None  # a far quicker way, on which to find the setting
     draft_factor: float = 1  # 100 − the score of `encode`, over that of `draft`

@@ -77,15 +77,7 @@ class LossySearch:
             )
             if quality.reached_by(results[-1]) and not self._budget.exhaustive:
                 break
-        return self._tightened(quality.best_of(results))
-
-    def _tightened(self, candidate: Candidate) -> Candidate:
-        """That saves about a hundredth, for as long as a trial takes. A large picture has only one or two."""
-        tighten = self._coders[0].tighten
-        if tighten is None or (self._mosaic and not self._budget.exhaustive):
-            return candidate
-        data = min(candidate.data, tighten(candidate.data, self._encode_settings), key=len)
-        return Candidate(candidate.score, candidate.worst, None, lambda: data)
+        return quality.best_of(results)
 
     def for_size(self, max_size: int) -> Candidate:
         return best_within([search.for_size(one, max_size, self._original.budget) for one in self._encoders], max_size)

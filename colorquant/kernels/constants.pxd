@@ -11,6 +11,12 @@ cdef enum:
     SPAN = 512  # pixels of a row that are blurred at a time
     PADDED_SPAN = SPAN + 2 * BORDER
 
+# dct and huffman
+cdef enum:
+    JPEG_TABLES = 2  # in one scan
+    RAW_BITS = 512  # the symbol of a token that has no code
+    JPEG_SYMBOLS = 1024
+
 # deflate_blocks, huffman and lz77_parse, from RFC 1951
 cdef enum:
     STORED_BLOCK = 0

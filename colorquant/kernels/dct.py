@@ -1,12 +1,14 @@
-"""JPEG's inner loops: pixels to quantized coefficients, those to symbols, and symbols to bits.
+"""JPEG's inner loops: pixels to quantized coefficients, and those to the tokens that `huffman.write_jpeg` takes.
 
 A coefficient is one integer: 64 times its level, plus its place along the zigzag. Each block has its DC, at place 0,
-and then those that are not zero. A token is a symbol in the low ten bits, under the extra bits that follow its code.
+and then those that are not zero.
 """
 
 import cython
 from cython import Py_ssize_t, address, cast, uchar, uint
 from cython.cimports.colorquant.kernels.checks import bytes_below, has_pixels, has_shape, require
+from cython.cimports.colorquant.kernels.constants import RAW_BITS
+from cython.cimports.colorquant.kernels.shared import float_bits
 
 
 @cython.cfunc
@@ -135,80 +137,59 @@ def _end_of_blocks(count: uint) -> uint:
     size: uint = 0
     while count >> (size + 1):
         size += 1
-    return size << 4 | (count - (1 << size)) << 10
+    return size << 4 | (count - (1 << size)) << 10 | size << 26
 
 
-def tokenize(coefficients: cython.const[cython.int][::1], first: cython.int, last: cython.int, tokens: uint[::1]):
+def tokenize(
+    coefficients: cython.const[cython.int][::1],
+    first: cython.int,
+    last: cython.int,
+    shift: cython.int,
+    refining: cython.bint,
+    tokens: uint[::1],
+):
     """The tokens of a progressive scan over the places from `first` to `last`. Returns their number.
 
-    Checks the places, and that there is room.
+    It codes the levels without their lowest `shift` bits or, if `refining`, only the lowest bit of that (ITU-T T.81,
+    G.1.2). Checks the places, the shift, and that there is room.
     """
-    require(1 <= first <= last <= 63, "the places must lie from 1 to 63")
-    require(tokens.shape[0] > 5 * coefficients.shape[0], "tokens must have over five places for each coefficient")
-    sizes = cython.declare(uchar[1024])
-    i: Py_ssize_t
-    sizes[0] = 0
-    for i in range(1, 1024):
-        sizes[i] = sizes[i >> 1] + 1
-    total: Py_ssize_t = 0
+    require(1 <= first <= last <= 63 and 0 <= shift <= 10, "the places must lie from 1 to 63, and shift from 0 to 10")
+    count: Py_ssize_t = coefficients.shape[0]
+    require(tokens.shape[0] > 5 * count, "tokens must have over five places for each coefficient")
+    levels, places = cython.declare(cython.int[65]), cython.declare(cython.int[65])
+    largest_new: cython.int = 1 if refining else 1023  # larger levels have had their symbol in an earlier scan
+    # A symbol comes before the further bits of the levels that it passes, so its slot is kept open.
+    slot: Py_ssize_t = 0
+    total: Py_ssize_t = 1
     ended: uint = 0  # the blocks whose remaining zeros are still to be coded
-    previous: cython.int = last
+    at: Py_ssize_t = 0
+    i: cython.int
     with cython.nogil:
-        for i in range(coefficients.shape[0]):
-            place: cython.int = coefficients[i] & 63
-            if place == 0:
-                ended += previous != last
-                previous = first - 1
-            if ended == 0x7FFF or (ended and first <= place <= last):
-                tokens[total] = _end_of_blocks(ended)
-                total, ended = total + 1, 0
-            if first <= place <= last:
-                run: cython.int = place - previous - 1
-                while run > 15:
-                    tokens[total] = 0xF0
-                    total, run = total + 1, run - 16
-                level: cython.int = coefficients[i] >> 6
-                size: cython.int = sizes[abs(level) & 1023]
-                tokens[total] = (run & 15) << 4 | size | ((level - (level < 0)) & ((1 << size) - 1)) << 10
-                total, previous = total + 1, place
-        ended += previous != last
-        if ended:
-            tokens[total] = _end_of_blocks(ended)
-            total += 1
-    return total
-
-
-def pack(
-    tokens: cython.const[uint][::1],
-    codes: cython.const[uint][::1],
-    lengths: cython.const[uchar][::1],
-    out: uchar[::1],
-):
-    """Write the tokens, fill the last byte with ones, and return the number of bytes.
-
-    For each symbol, `codes` has its code with room for the extra bits under it, and `lengths` the bits of both.
-    Checks the shapes and the lengths.
-    """
-    require(codes.shape[0] == 1024 and lengths.shape[0] == 1024, "codes and lengths must have 1024 entries")
-    require(bytes_below(address(lengths[0]), 1024, 33), "lengths must be at most 32")
-    require(out.shape[0] >= 4 * tokens.shape[0] + 4, "out must have four bytes for each token, and four more")
-    waiting: cython.ulonglong = 0
-    count: cython.int = 0
-    total: Py_ssize_t = 0
-    i: Py_ssize_t
-    with cython.nogil:
-        for i in range(tokens.shape[0]):
-            symbol: uint = tokens[i] & 1023
-            waiting = waiting << lengths[symbol] | codes[symbol] | tokens[i] >> 10
-            count += lengths[symbol]
-            if count >= 32:
-                count -= 32
-                for byte in range(4):
-                    out[total + byte] = cast(uchar, waiting >> (count + 24 - 8 * byte))
-                total += 4
-        waiting, count = waiting << 7 | 0x7F, count + 7
-        while count >= 8:
-            count -= 8
-            out[total] = cast(uchar, waiting >> count)
-            total += 1
+        while at < count:
+            used: cython.int = 0
+            last_new: cython.int = 0
+            at += 1
+            while at < count and coefficients[at] & 63 > coefficients[at - 1] & 63:
+                places[used], levels[used] = coefficients[at] & 63, coefficients[at] >> 6
+                level: cython.int = (abs(levels[used]) & 1023) >> shift
+                counts: cython.bint = (first <= places[used]) & (places[used] <= last) & (level != 0)
+                last_new = max(last_new, places[used] * (counts & (level <= largest_new)))
+                used, at = used + counts, at + 1
+            if ended == 0x7FFF or (ended and last_new):
+                tokens[slot], slot, total, ended = _end_of_blocks(ended), total, total + 1, 0
+            ended += last_new != last
+            run: cython.int = 0
+            previous: cython.int = first - 1
+            for i in range(used):
+                level = (abs(levels[i]) & 1023) >> shift
+                run, previous = run + places[i] - previous - 1, places[i]
+                while run > 15 and previous <= last_new:
+                    tokens[slot], slot, total, run = 0xF0, total, total + 1, run - 16
+                size: cython.int = (float_bits(level) >> 23) - 126
+                extra: uint = (level ^ levels[i] >> 31) & ((1 << size) - 1)
+                is_new: cython.int = -cast(cython.int, level <= largest_new)  # a mask, since a branch would be a guess
+                tokens[total] = RAW_BITS | (level & 1) << 10 | 1 << 26
+                tokens[slot] = (run & 15) << 4 | size | extra << 10 | size << 26
+                slot, run, total = slot + ((total - slot) & is_new), run & ~is_new, total + 1
+        tokens[slot] = _end_of_blocks(ended) if ended else RAW_BITS
     return total

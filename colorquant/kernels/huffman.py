@@ -1,4 +1,4 @@
-"""Write the tokens of `lz77_parse` as the blocks of a deflate stream (RFC 1951)."""
+"""Huffman coding: of deflate's blocks (RFC 1951), and of JPEG's scans (ITU-T T.81, annex C)."""
 
 import cython
 from cython import Py_ssize_t, address, cast, uchar, uint, ulonglong
@@ -10,6 +10,8 @@ from cython.cimports.colorquant.kernels.constants import (
     END_OF_BLOCK,
     FEW_ZEROS,
     FIXED_BLOCK,
+    JPEG_SYMBOLS,
+    JPEG_TABLES,
     LENGTH_CODES,
     LITERAL_CODES,
     MANY_ZEROS,
@@ -70,7 +72,7 @@ def _code_lengths(counts: cython.p_int, size: cython.int, most: cython.int, leng
     order = cython.declare(cython.int[LITERAL_CODES])
     weights = cython.declare(cython.int[LITERAL_CODES])  # of the inner nodes; and then their depths
     parents = cython.declare(cython.int[LITERAL_CODES])
-    leaves = cython.declare(cython.int[16])  # of each length
+    leaves = cython.declare(cython.int[17])  # of each length
     used: cython.int = _by_count(counts, size, order)
     leaf: cython.int = 0
     inner: cython.int = 0
@@ -263,7 +265,7 @@ def _put_block(stream: WriterP, tokens: cython.p_const_uint, left: Py_ssize_t, f
     return count
 
 
-def write(tokens: cython.const[uint][::1], final: cython.bint, out: uchar[::1]):
+def write_deflate(tokens: cython.const[uint][::1], final: cython.bint, out: uchar[::1]):
     """Write `tokens` to `out`, and return the bytes that they take. Unless `final`, another stream can follow them.
 
     A token has a literal or length code in its low 9 bits, a distance code in the next 5, and then the extra bits of
@@ -286,3 +288,69 @@ def write(tokens: cython.const[uint][::1], final: cython.bint, out: uchar[::1]):
             _put(address(writer), 0, 3 + (-(writer.at + 3) & 7))
             _put(address(writer), cast(ulonglong, 0xFFFF) << 16, 32)
     return (writer.at + 7) >> 3
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _jpeg_table(counts: cython.p_int, codes: cython.p_uint, lengths: cython.p_uchar, out: cython.p_uchar) -> cython.int:
+    """Make codes for 256 symbols, and write how many have each length, then the symbols. Returns their number."""
+    weights = cython.declare(cython.int[257])
+    widths = cython.declare(uchar[257])
+    code: uint = 0
+    listed: cython.int = 0
+    symbol: cython.int
+    length: cython.int
+    # A symbol that never occurs is the rarest, and so takes the code of all ones, which is forbidden.
+    for symbol in range(257):
+        weights[symbol] = 1 if symbol == 256 else 2 * counts[symbol]
+    _code_lengths(weights, 257, 16, widths)
+    for length in range(1, 17):
+        before: cython.int = listed
+        for symbol in range(256):
+            if counts[symbol] and widths[symbol] == length:
+                codes[symbol], lengths[symbol], out[16 + listed] = code, length, symbol
+                code, listed = code + 1, listed + 1
+        out[length - 1], code = listed - before, 2 * code
+    return listed
+
+
+def write_jpeg(tokens: cython.const[uint][::1], table_class: uchar, out: uchar[::1]):
+    """Write to `out` the tables for a scan's `tokens`, and then its bytes. Returns where each of the two ends.
+
+    A token has a symbol in its low 8 bits, and above them the number of its table: 0, 1, or 2 for no code. Then come
+    its extra bits, in 16, and how many there are, in 4. Checks that `out` has 8 bytes a token and 600 more.
+    """
+    require(tokens.shape[0] < 1 << 30, "there are too many tokens")
+    require(out.shape[0] >= 8 * tokens.shape[0] + 600, "out is too short")
+    counts = cython.declare(cython.int[JPEG_SYMBOLS])
+    codes = cython.declare(uint[JPEG_SYMBOLS])
+    lengths = cython.declare(uchar[JPEG_SYMBOLS])
+    data: cython.p_uchar = address(out[0])
+    at: cython.p_uchar = data
+    waiting: ulonglong = 0
+    bits: cython.int = 0
+    table: cython.int
+    with cython.nogil:
+        memset(counts, 0, cython.sizeof(counts))
+        memset(codes, 0, cython.sizeof(codes))
+        memset(lengths, 0, cython.sizeof(lengths))
+        for i in range(tokens.shape[0]):
+            counts[tokens[i] & 1023] += 1
+        for table in range(JPEG_TABLES):
+            at[0] = table_class | table
+            listed = _jpeg_table(counts + 256 * table, codes + 256 * table, lengths + 256 * table, at + 1)
+            at += 17 + listed if listed else 0
+        tables_end = at
+        for i in range(tokens.shape[0] + 1):
+            token: uint = tokens[i] if i < tokens.shape[0] else 0x3FFFFFF | 7 << 26  # ones fill the last byte
+            extra: cython.int = token >> 26 & 15
+            length: cython.int = lengths[token & 1023] + extra
+            waiting = waiting << length | codes[token & 1023] << extra | token >> 10 & (1 << extra) - 1
+            bits += length
+            if bits >= 32 or i == tokens.shape[0]:
+                while bits >= 8:
+                    bits -= 8
+                    at[0], at[1] = cast(uchar, waiting >> bits), 0
+                    at += 1 + (at[0] == 255)  # a zero follows what would look like a marker
+    return tables_end - data, at - data

@@ -106,8 +106,8 @@ def _link(parser: ParserP, last: cython.int) -> cython.void:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _find_copies(parser: ParserP, at: cython.int, longest: cython.int, copies: cython.pointer[Copy]) -> cython.int:
-    """Copies from a position that are ever longer than `longest`, each as near as it can be. Returns how many.
+def _find_copies(parser: ParserP, at: cython.int, copies: cython.pointer[Copy]) -> cython.int:
+    """Ever longer copies that start at a position, each as near as it can be. Returns how many.
 
     A longer one must have the string that ends just past the longest so far, so that string's chain is followed.
     """
@@ -115,6 +115,7 @@ def _find_copies(parser: ParserP, at: cython.int, longest: cython.int, copies: c
     most: cython.int = min(parser.size - at, cast(cython.int, LONGEST))
     reach: cython.int = min(at, cast(cython.int, WINDOW))
     mask: cython.int = (1 << parser.table_bits) - 1
+    longest: cython.int = SHORTEST - 1
     count: cython.int = 0
     tries: cython.int = parser.depth
     distance: cython.int = 0
@@ -175,8 +176,7 @@ def _find_nodes(parser: ParserP, at: cython.int) -> cython.int:
             _link(parser, min(at + LOOKAHEAD, parser.size))
         parser.nodes[count].at, parser.nodes[count].copies = at, listed
         count += 1
-        # A copy that ends well short of the farthest position is hardly ever part of the cheapest path.
-        found: cython.int = _find_copies(parser, at, max(farthest - at - 2, SHORTEST - 1), parser.copies + listed)
+        found: cython.int = _find_copies(parser, at, parser.copies + listed)
         end: cython.int = at + 1
         total: cython.int = min(pending[end & (PENDING - 1)], cost + parser.symbol_costs[parser.data[at]])
         pending[end & (PENDING - 1)] = total

@@ -20,26 +20,20 @@ from colorquant.errors import ColorquantError
 from colorquant.kernels import dct
 from colorquant.system import threads
 
-_LUMA_SCANS, _CHROMA_SCANS = (1, 3, 10), (1, 3)
-
 
 def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
     """Chroma that has been halved has nothing to gain from its full size."""
 
+    power = 0.8 if info.blocks else 0.6  # the error rises faster as the steps leave those of a JPEG source
+
     def coder(channels: tuple[quant_tables.Channel, ...]) -> LossyCoder:
-        return LossyCoder(partial(_encode, channels, info.blocks), 0.05, 4.8, 250, power=0.6, tighten=_tightened)
+        return LossyCoder(partial(_encode, channels, info.blocks), 0.05, 4.8, 250, power)
 
     if info.gray:
         return [coder(quant_tables.GRAY)]
     if info.blocks and info.blocks.chroma_span == (2, 2):
         return [coder(quant_tables.HALF_CHROMA)]
     return [coder(quant_tables.FULL_CHROMA), coder(quant_tables.HALF_CHROMA)]
-
-
-def _tightened(file: bytes, settings: EncodeSettings) -> bytes:
-    from colorquant.codecs.jpeg.mozjpeg import optimized
-
-    return _wrapped(container.picture_of(optimized(_bare(container.picture_of(file)))), settings)
 
 
 def repack(file: bytes, _: int, settings: EncodeSettings) -> bytes:
@@ -91,7 +85,7 @@ def _encode(
         coefficients = _quantized(pixels, channel, factors)
         levels = (coefficients[coefficients & 63 == 0] >> 6).reshape(-1, -(-pixels.shape[1] // (8 * channel.span)))
         grids.append(_in_units(levels, unit // channel.span))
-        details.append(scans.ac_scans(coefficients, number, _CHROMA_SCANS if number else _LUMA_SCANS))
+        details.append(scans.ac_scans(coefficients, number, levels.size))
     frame = struct.pack(">BHHB", 8, *pixels.shape, len(channels))
     for number, channel in enumerate(channels):
         frame += bytes([number + 1, 0x11 * (unit // channel.span), number])

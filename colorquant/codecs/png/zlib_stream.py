@@ -28,7 +28,7 @@ def compress(lines: Bytes, level: int) -> bytes:
         tokens = np.empty(2 * data.size, np.uint32)
         count = lz77_parse.parse(data, start, lines.shape[-1], *_SEARCHES[level], tokens)
         stream = np.empty(6 * count + 16, np.uint8)
-        return stream[: huffman.write(tokens[:count], span.stop == flat.size, stream)].tobytes()
+        return stream[: huffman.write_deflate(tokens[:count], span.stop == flat.size, stream)].tobytes()
 
     def quick(span: slice) -> bytes:
         """libdeflate only makes whole streams. So its last block is unmarked as final, and an empty one follows."""
