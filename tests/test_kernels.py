@@ -70,8 +70,7 @@ def rgb_space():
 
 def tables_of(centers):
     tables = np.zeros((2, lloyd.TABLE_FLOATS), np.float32)
-    for table in tables:
-        lloyd.index_centers(centers, np.arange(len(centers), dtype=np.uint8), table)
+    lloyd.index_centers(centers, colors(len(centers)), tables)
     return tables
 
 
@@ -132,6 +131,7 @@ def valid_calls():
             pixels=colors(H, W), stride=1, seed=0, masking=0.1, slots=slots, colors=colors(64), sums=np.zeros((64, 3)),
             weights=filled(200, H, W),
         ),
+        histogram.find_spikes: dict(colors=colors(K), counts=np.ones(K), reach=2, ratio=4, out=octets(K)),
         histogram.merge: dict(
             colors=colors(N), amounts=np.ones((N, 3)), mask=0xF0F0F0F0, slots=slots, keys=colors(64),
             sums=np.zeros((64, 7)),
@@ -159,7 +159,7 @@ def valid_calls():
         importance.hold: dict(
             pixels=colors(H, W), flats=colors(1), contrast=16, areas_only=False, weights=filled(200, H, W)
         ),
-        lloyd.index_centers: dict(centers=floats(K, 4), entries=octets(K), out=floats(lloyd.TABLE_FLOATS)),
+        lloyd.index_centers: dict(centers=floats(K, 4), colors=colors(K), out=floats(2, lloyd.TABLE_FLOATS)),
         lloyd.assign: dict(centers=floats(K, 4), gaps=floats(N), **labeled),
         lloyd.iterate: dict(
             weights=floats(N), centers=floats(K, 4), free=floats(K, 4), passes=6, tolerance=0, relaxation=1, **labeled
@@ -332,7 +332,7 @@ def test_an_index_past_the_palette_is_refused(kernel, changes):
     ("kernel", "changes"),
     [
         (dbs.gather, dict(out=np.zeros(257))),
-        (lloyd.index_centers, dict(centers=floats(257, 4), entries=octets(257))),
+        (lloyd.index_centers, dict(centers=floats(257, 4), colors=colors(257))),
         (lloyd.assign, dict(centers=floats(257, 4))),
         (lloyd.iterate, dict(centers=floats(257, 4), free=floats(257, 4))),
         (lloyd.measure, dict(shapes=floats(257, 10))),

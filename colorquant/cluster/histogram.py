@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from colorquant.arrays import Bytes, Doubles, Flags, Ints, PackedRGBA, alphas, unpacked
+from colorquant.arrays import Bytes, Doubles, Flags, Ints, PackedRGBA, alphas
 from colorquant.errors import ColorquantError
 from colorquant.kernels import histogram as histogram_kernel
 
@@ -62,18 +62,13 @@ class Histogram:
         """Which colors fill areas by design."""
         rows = np.flatnonzero(self.common() & (alphas(self.colors) >= _LEAST_FLAT_ALPHA))
         rows = rows[np.argsort(-self.counts[rows], kind="stable")[:_MOST_FLATS]]
-        flat = np.zeros(len(self), bool)
-        if len(rows):
-            counts = self.counts[rows]
-            close = np.ones((len(rows), len(rows)), bool)
-            for levels in unpacked(self.colors[rows]).astype(np.int16).T:
-                close &= np.abs(levels[:, None] - levels) <= _SPIKE_LEVELS
-            np.fill_diagonal(close, False)
-            unlisted = counts[-1] if len(rows) == _MOST_FLATS else 0  # a neighbor that was left out may have this many
-            flat[rows] = counts >= _SPIKE_RATIO * np.maximum((close * counts).max(axis=1), unlisted)
+        counts, spikes, flat = self.counts[rows], np.empty(len(rows), np.uint8), np.zeros(len(self), bool)
+        histogram_kernel.find_spikes(self.colors[rows], counts, _SPIKE_LEVELS, _SPIKE_RATIO, spikes)
+        unlisted = counts[-1] if len(rows) == _MOST_FLATS else 0  # a neighbor that was left out may have this many
+        flat[rows] = spikes & (counts >= _SPIKE_RATIO * unlisted)
         return flat
 
-    @property
+    @cached_property
     def graphic(self) -> bool:
         """Whether a good part of the picture is transparent or of a flat color, as no photo is."""
         plain = self.counts[self.flat].sum() + self.transparent

@@ -21,20 +21,10 @@ class NearestColorMap:
         self.colors, self.space = colors, space
         self.points = space.points(colors)
         self._distance = distance
-        alpha = alphas(colors)
-        self.transparent = int(alpha.argmin()) if alpha.min() == 0 else -1
-        centers = _directions(self.points) if distance == "cosine" else self.points
-        every = np.arange(len(colors), dtype=np.uint8)
-        if len(set(colors.tolist())) < len(colors):  # a repeat changes nothing
-            every = every[np.sort(np.unique(colors, return_index=True)[1])]
-        self.distinct = len(every)
-        opaque = every[alpha[every] == alpha.max()]
+        self.transparent = first if colors[first := int(alphas(colors).argmin())] < 1 << 24 else -1
         self.tables = np.empty((2, lloyd.TABLE_FLOATS), np.float32)
-        lloyd.index_centers(centers[opaque], opaque, self.tables[0])
-        if len(opaque) == len(every):
-            self.tables[1] = self.tables[0]
-        else:
-            lloyd.index_centers(centers[every], every, self.tables[1])
+        centers = _directions(self.points) if distance == "cosine" else self.points
+        self.distinct = lloyd.index_centers(centers, np.ascontiguousarray(colors), self.tables)
 
     def __call__(self, pixels: PackedRGBA) -> Bytes:
         indices = np.empty(pixels.shape, np.uint8)

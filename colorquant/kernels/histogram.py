@@ -187,3 +187,28 @@ def merge(
             for channel in range(4):
                 keys[i] |= cast(uint, sums[i, AMOUNTS + channel] / sums[i, 1] + 0.5) << 8 * channel
     return table.size
+
+
+def find_spikes(
+    colors: cython.const[uint][::1],
+    counts: cython.const[double][::1],
+    reach: cython.int,
+    ratio: double,
+    out: cython.uchar[::1],
+):
+    """Set `out` for those of N `colors` whose count is at least `ratio` times that of each other within `reach` levels.
+
+    Checks the shapes.
+    """
+    require(colors.shape[0] == counts.shape[0] == out.shape[0], "colors, counts and out must have one length")
+    channel: cython.int
+    with cython.nogil:
+        for i in range(colors.shape[0]):
+            rivals: cython.int = 0
+            for other in range(colors.shape[0]):
+                gap: cython.int = 0
+                for channel in range(4):
+                    own: cython.int = colors[i] >> 8 * channel & 255
+                    gap = max(gap, abs(own - cast(cython.int, colors[other] >> 8 * channel & 255)))
+                rivals += (gap > 0) & (gap <= reach) & (counts[i] < ratio * counts[other])
+            out[i] = not rivals

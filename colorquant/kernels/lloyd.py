@@ -18,6 +18,7 @@ from cython.cimports.colorquant.kernels.shared import (
     PALETTE_FLOATS,
     Centers,
     bits_float,
+    float_bits,
     gap_bits,
     nearest,
     nearest_neighbor,
@@ -142,20 +143,39 @@ def _check_labels(
 
 
 def index_centers(
-    centers: cython.const[cython.float][:, ::1], entries: cython.const[uchar][::1], out: cython.float[::1]
+    centers: cython.const[cython.float][:, ::1], colors: cython.const[cython.uint][::1], out: cython.float[:, ::1]
 ):
-    """Build in `out`, of TABLE_FLOATS, the search table for K×4 `centers` and their K palette `entries`.
+    """Build in the 2×TABLE_FLOATS `out` the search tables for K×4 `centers`, which stand for K `colors`.
 
-    Checks the shapes, with K from 1 to 256.
+    The first has the most opaque colors, and the second all. Of a repeated color, only the first counts. Returns how
+    many are distinct. Checks the shapes, with K from 1 to 256.
     """
     require(is_palette(centers.shape), "centers must be K x 4, with K from 1 to 256")
-    require(entries.shape[0] == centers.shape[0], "there must be an entry for each center")
-    require(out.shape[0] * sizeof(cython.float) == sizeof(Centers), "out must be TABLE_FLOATS long")
-    table = cast(cython.pointer[Centers], address(out[0]))
+    require(colors.shape[0] == centers.shape[0], "there must be a color for each center")
+    require(has_shape(out.shape, 2, sizeof(Centers) // sizeof(cython.float)), "out must be 2 x TABLE_FLOATS")
+    tables, listed = cast(cython.pointer[Centers], address(out[0, 0])), address(colors[0])
+    chosen: cython.float[:, ::1] = centers.copy()
+    highest: cython.uint = 0
+    count: cython.int = 0
+    kind: cython.int
+    for i in range(colors.shape[0]):
+        highest = max(highest, colors[i] >> 24)
     with cython.nogil:
-        _index(table, centers)
-        for i in range(entries.shape[0]):
-            table.entry[i] = entries[i]
+        for kind in range(2):
+            count = 0
+            for i in range(colors.shape[0]):
+                repeats: cython.int = 0
+                for earlier in range(i):
+                    repeats |= listed[earlier] == listed[i]
+                if not repeats and (kind or listed[i] >> 24 == highest):
+                    memcpy(address(chosen[count, 0]), address(centers[i, 0]), 4 * sizeof(cython.float))
+                    tables[kind].entry[count] = i
+                    count += 1
+            if kind and count == tables[0].count:
+                memcpy(tables + 1, tables, sizeof(Centers))
+            else:
+                _index(tables + kind, chosen[:count])
+    return count
 
 
 def assign(
@@ -267,18 +287,18 @@ def _principal_axis(scatter: cython.p_float, out: cython.pointer[cython.float]) 
         widest = i if scatter[5 * i] > scatter[5 * widest] else widest
     for i in range(4):
         axis[i] = i == widest
-    for _step in range(6):
-        length = 0
+    before: double = 0
+    for _step in range(6):  # doubles have the range to do without scaling at each step
+        before, length = length, 0
         for i in range(4):
             row = scatter + 4 * i
             product[i] = row[0] * axis[0] + row[1] * axis[1] + row[2] * axis[2] + row[3] * axis[3]
             length += product[i] * product[i]
-        length = sqrt(length)
-        for i in range(4):
-            axis[i] = product[i] / length if length > 0 else 0
+        memcpy(axis, product, sizeof(axis))
+    scale: double = 1 / sqrt(length) if length > 0 else 0
     for i in range(4):
-        out[i] = axis[i]
-    return length
+        out[i] = axis[i] * scale
+    return sqrt(length / before) if length > 0 else 0
 
 
 @cython.cfunc
@@ -407,6 +427,7 @@ def divide(
     members, spare = address(lists[0]), address(lists[count])
     starts = cython.declare(cython.int[MAX_COLORS])
     sizes = cython.declare(cython.int[MAX_COLORS])
+    scatters = cython.declare(cython.int[MAX_COLORS])  # as `float_bits`, so that the search for the widest vectorizes
     rows, masses, shape = address(points[0, 0]), address(weights[0]), address(shapes[0])
     made: cython.int = 1
     label: cython.int
@@ -416,22 +437,26 @@ def divide(
             members[i] = i
         starts[0], sizes[0] = 0, count
         _describe_members(rows, masses, members, count, shape)
+        scatters[0] = float_bits(shape[SCATTER])
         while made < centers.shape[0]:
-            widest: cython.int = 0
-            scatter: cython.float = least_scatter
+            largest: cython.int = 0
+            widest: cython.int = MAX_COLORS
             for label in range(made):
-                if shape[SHAPE_FLOATS * label + SCATTER] > scatter:
-                    widest, scatter = label, shape[SHAPE_FLOATS * label + SCATTER]
-            if not scatter > least_scatter:
+                largest = max(largest, scatters[label])
+            for label in range(made):
+                widest = min(widest, label if scatters[label] == largest else cast(cython.int, MAX_COLORS))
+            if widest == MAX_COLORS or not bits_float(largest) > least_scatter:
                 break
             own, own_shape = members + starts[widest], shape + SHAPE_FLOATS * widest
             staying = _partition(rows, own_shape, own, sizes[widest], spare)
             if staying == 0 or staying == sizes[widest]:  # its scatter was only rounding
-                own_shape[SCATTER] = least_scatter
+                scatters[widest] = -1
                 continue
             starts[made], sizes[made], sizes[widest] = starts[widest] + staying, sizes[widest] - staying, staying
             _describe_members(rows, masses, own, staying, own_shape)
             _describe_members(rows, masses, own + staying, sizes[made], shape + SHAPE_FLOATS * made)
+            scatters[widest] = float_bits(own_shape[SCATTER])
+            scatters[made] = float_bits(shape[SHAPE_FLOATS * made + SCATTER])
             made += 1
         for label in range(made):
             memcpy(address(centers[label, 0]), shape + SHAPE_FLOATS * label + MEAN, 4 * sizeof(cython.float))

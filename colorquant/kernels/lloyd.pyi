@@ -1,8 +1,8 @@
-from colorquant.arrays import Bytes, Floats
+from colorquant.arrays import Bytes, Floats, PackedRGBA
 
 TABLE_FLOATS: int
 
-def index_centers(centers: Floats, entries: Bytes, out: Floats) -> None: ...
+def index_centers(centers: Floats, colors: PackedRGBA, out: Floats) -> int: ...
 def assign(points: Floats, centers: Floats, labels: Bytes, gaps: Floats) -> None: ...
 def iterate(
     points: Floats,
