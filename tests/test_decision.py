@@ -15,7 +15,7 @@ FILE = Facts(keepable_size=1000)
     ("facts", "goal", "action", "words"),
     [
         (FILE, USUAL, "lossy", ""),
-        (FILE, EXACT, "strict", ""),
+        (FILE, EXACT, "same samples", ""),
         (FILE._replace(pages=2), USUAL._replace(recompress=True), "keep", "2 images"),
         (Facts(misfit="no alpha"), USUAL, "refuse", "no alpha"),
         (FILE._replace(had_lossy_pass=True), USUAL, "keep", "already compressed"),
@@ -23,9 +23,9 @@ FILE = Facts(keepable_size=1000)
         (FILE._replace(uncopyable="a signature"), USUAL, "lossy", ""),
         (FILE._replace(uncopyable="a signature", in_place=True), EXACT, "keep", "a signature"),
         (FILE._replace(lost_range="16 bits", in_place=True), USUAL, "keep", "16 bits"),
-        (FILE._replace(lost_range="16 bits", in_place=True), EXACT, "strict", ""),
-        (FILE._replace(must_stay_exact="a nine-patch"), USUAL._replace(recompress=True), "strict", "nine-patch"),
-        (FILE._replace(data_kind="labels"), USUAL, "exact", "labels"),
+        (FILE._replace(lost_range="16 bits", in_place=True), EXACT, "same samples", ""),
+        (FILE._replace(must_stay_exact="a nine-patch"), USUAL._replace(recompress=True), "same samples", "nine-patch"),
+        (FILE._replace(data_kind="labels"), USUAL, "same pixels", "labels"),
         (FILE._replace(data_kind="labels", too_many_colors=True), USUAL, "lossy", ""),
         (Facts(invisible_content="depths"), USUAL, "lossy", "depths"),
         (Facts(must_stay_exact="a nine-patch", resized=True), USUAL, "lossy", "nine-patch"),
@@ -51,4 +51,4 @@ def test_only_a_file_is_kept_and_nothing_uncopyable_is_replaced(facts, goal):
     action = decide(facts, goal).action
     assert action != "keep" or facts.keepable_size
     assert action in ("keep", "refuse") or not (facts.in_place and facts.uncopyable)
-    assert action not in ("lossy", "exact") or not goal.exact
+    assert action not in ("lossy", "same pixels") or not goal.exact

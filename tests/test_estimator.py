@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from samples import CHINA, noise, photo
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.metrics import pairwise_distances
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils import estimator_checks
 
 from colorquant import ColorquantError, ColorQuantizer, quantize
@@ -93,3 +94,8 @@ def test_floats_may_be_levels_too():
         model = ColorQuantizer(4).fit(fitted)
         assert np.array_equal(model.predict(PIXELS), model.predict(PIXELS.astype(float))) and len(model.palette_) == 4
     assert model.predict([[1.0, 1.0, 1.0]]) == model.predict([[1, 1, 1]])
+
+
+def test_a_grid_search_prefers_more_colors():
+    search = GridSearchCV(ColorQuantizer(), {"n_colors": [2, 8]}, cv=2).fit(PIXELS)
+    assert search.best_params_ == {"n_colors": 8}

@@ -153,3 +153,9 @@ def test_either_separator_may_end_a_folder_on_windows(monkeypatch, root):
     monkeypatch.setattr(naming, "SEPARATORS", "\\/")
     namer = naming.Namer(naming.Destination(), Options(colors=4))
     assert namer.task(Found(ntpath.join(root, "a", "x.png"), root)).output == "photos-4colors\\a\\x.png"
+
+
+def test_a_jpeg_in_a_folder_is_kept_under_a_ceiling_on_colors(command, here):
+    put("in/p.jpg", photo(), quality=100)
+    status, out, _ = command("in/", "--quality", "70-85", "-c", 256, "-o", "out")
+    assert status == 0 and "JPEG has no palette, which --colors and --lock need" in out

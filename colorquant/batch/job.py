@@ -39,6 +39,8 @@ class Job(NamedTuple):
             return file.leave(task.spared)
         if task.copy:
             format = sniff(file.data, task.input)
+            if format and format.compresses:
+                return file.copy(f"{format.label} has no palette, which `colors` and `lock` need")
             return file.copy(f"{format.label if format else 'its format'} is not a format that colorquant compresses")
         return file.compress() if self.options.compressing else file.reduce()
 

@@ -20,7 +20,8 @@ class Codec(NamedTuple):
     write_indexed: "Callable[[IndexedFrames, EncodeSettings], bytes] | None" = None
     write_pixels: "Callable[[PackedRGBA, EncodeSettings], bytes] | None" = None  # a still in true color, without loss
     lossy_coders: "Callable[[SourceInfo], list[LossyCoder]] | None" = None
-    repack: "Callable[[bytes, int, EncodeSettings], bytes] | None" = None  # file, checksum: codes its samples again
+    # Codes a file's own samples again, given what it decodes to. None if that would lose a part of its picture.
+    repack: "Callable[[bytes, Source, EncodeSettings], bytes | None] | None" = None
 
 
 def png() -> Codec:

@@ -28,7 +28,7 @@ class Format(NamedTuple):
     animation: bool = False
     alpha: bool = True
     soft_alpha: bool = True
-    table: bool = False  # a palette whose order is kept
+    ordered_palette: bool = False  # indices are stored as they are given
     profile: bool = True
     exif: bool = True
     max_xmp: int = 1_000_000  # bytes
@@ -49,7 +49,7 @@ PNG = Format(
     indexed=True,
     compresses=True,
     animation=True,
-    table=True,
+    ordered_palette=True,
     free_text=True,
 )
 GIF = Format(
@@ -59,7 +59,7 @@ GIF = Format(
     max_side=65535,
     animation=True,
     soft_alpha=False,
-    table=True,
+    ordered_palette=True,
     profile=False,
     exif=False,
     free_text=True,
@@ -87,7 +87,7 @@ AVIF = Format(
 BMP = Format(
     *("bmp", "BMP", (".bmp",), rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", codec.bmp),
     indexed=True,
-    table=True,
+    ordered_palette=True,
     profile=False,
     exif=False,
     max_xmp=0,

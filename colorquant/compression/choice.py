@@ -50,13 +50,15 @@ def best(
     if file and copy and not (own == format and facts.too_many_colors):
         to_beat = min(len(file), len(copy) + _LEAST_BYTES)
     if decision.action != "lossy":
-        strict = decision.action == "strict" or bool(content.unseen_content(source))
-        exact = _only_exact(source if strict else prepared, file, format, goal, settings, strict)
+        same_samples = decision.action == "same samples" or bool(content.unseen_content(source))
+        exact = _only_exact(source if same_samples else prepared, file, format, goal, settings, same_samples)
         if exact and exact.size >= to_beat and goal.fits(min(exact.size, len(copy or exact.data))):
             return KeepReason.of(_NO_GAIN, "it has to stay exact, and nothing exact is smaller")
         if exact and goal.fits(exact.size):
             return exact
-        if not exact or decision.action == "strict":  # data that misses `max_size` gets the loss that was asked for
+        if (
+            not exact or decision.action == "same samples"
+        ):  # data that misses `max_size` gets the loss that was asked for
             within = f" within {goal.max_size:,} bytes" if exact else ""
             ceiling = f" in {goal.max_colors} colors" if goal.max_colors else ""
             detail = f"{decision.reason} has to stay exact, and cannot as {format.label}{within}{ceiling}"
@@ -75,12 +77,12 @@ def best(
 
 
 def _only_exact(
-    source: Source, file: bytes | None, format: Format, goal: Goal, settings: Settings, strict: bool
+    source: Source, file: bytes | None, format: Format, goal: Goal, settings: Settings, same_samples: bool
 ) -> Candidate | None:
     loses_alpha = not format.soft_alpha and any(map(has_soft_alpha, source.frames()))
     if loses_alpha or content.has_more_colors(source, goal.max_colors):
         return None
-    return exact_candidate(source, file, format, settings, strict)
+    return exact_candidate(source, file, format, settings, same_samples)
 
 
 def _is_worth_a_loss(lossy: int, exact: float, again: bool = False) -> bool:
@@ -100,7 +102,7 @@ def _best_candidate(original: Original, file: bytes | None, goal: Goal) -> Candi
     exact = None
     if prefer_exact or _exact_may_win(original, file, rival):
         settings = original.settings if prefer_exact else original.settings.with_short_trials()
-        exact = exact_candidate(source, file, format, settings, strict=False)
+        exact = exact_candidate(source, file, format, settings, same_samples=False)
         exact = exact if exact and goal.fits(exact.size) and (file is None or exact.size < len(file)) else None
     if exact and prefer_exact:
         return exact

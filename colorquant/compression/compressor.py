@@ -137,7 +137,7 @@ def _coded(
         return best
     info = prepared.info
     nothing_dropped = (
-        best.score == 100 and format == PNG and is_repacked(source, file, format, decision.action == "strict")
+        best.score == 100 and format == PNG and is_repacked(source, file, format, decision.action == "same samples")
     )
     warnings = [warning for warning in info.warnings if not (nothing_dropped and warning == info.unread_warning)]
     warnings += (

@@ -31,8 +31,8 @@ class Facts(NamedTuple):
 
 
 class Decision(NamedTuple):
-    # "strict" keeps every sample, also under alpha 0, and "exact" every visible pixel.
-    action: Literal["keep", "refuse", "strict", "exact", "lossy"]
+    # "same samples" is lossless under alpha 0 and beyond 8 bits too, and "same pixels" for all that is visible.
+    action: Literal["keep", "refuse", "same samples", "same pixels", "lossy"]
     reason: str = ""  # a KeepReason for "keep", an error for "refuse", a warning for "lossy"
 
 
@@ -52,13 +52,13 @@ def decide(facts: Facts, goal: Goal) -> Decision:
     if facts.had_lossy_pass and meets_goal and not goal.recompress:
         return Decision("keep", ALREADY_COMPRESSED)
     if goal.exact or (facts.must_stay_exact and not facts.resized):
-        return Decision("strict", facts.must_stay_exact or "the picture")
+        return Decision("same samples", facts.must_stay_exact or "the picture")
     if goal.recompress or facts.too_many_colors:  # to ask for fewer colors is to call it a picture
         return Decision("lossy")
     if facts.data_kind and (keepable or facts.exact_format):
-        return Decision("exact", f"without `recompress`, what looks like {facts.data_kind}")
+        return Decision("same pixels", f"without `recompress`, what looks like {facts.data_kind}")
     if facts.few_colors and facts.exact_format and not facts.resized:
-        return Decision("exact", "without `recompress`, a picture of so few colors")
+        return Decision("same pixels", "without `recompress`, a picture of so few colors")
     if kind := facts.data_kind or facts.data_kind_before_resize or facts.must_stay_exact:
         return Decision(
             "lossy", f"it may be {kind}, whose values {'`resize`' if facts.resized else 'a lossy format'} blends"

@@ -15,7 +15,7 @@ from colorquant.codecs.jpeg.container import END, PROGRESSIVE, QUANT_TABLES, STA
 from colorquant.codecs.jpeg.reader import Bitstream
 from colorquant.codecs.lossy import Blocks, LossyCoder
 from colorquant.codecs.rgba import turned_back
-from colorquant.codecs.source import DecodeSettings, SourceInfo
+from colorquant.codecs.source import DecodeSettings, Source, SourceInfo
 from colorquant.errors import ColorquantError
 from colorquant.kernels import dct
 from colorquant.system import threads
@@ -36,10 +36,12 @@ def lossy_coders(info: SourceInfo) -> list[LossyCoder]:
     return [coder(quant_tables.FULL_CHROMA), coder(quant_tables.HALF_CHROMA)]
 
 
-def repack(file: bytes, _: int, settings: EncodeSettings) -> bytes:
+def repack(file: bytes, source: Source, settings: EncodeSettings) -> bytes | None:
     """The same coefficients, or `file` itself. It must be known to decode: mozjpeg makes up what is missing."""
     from colorquant.codecs.jpeg.mozjpeg import optimized
 
+    if source.info.unread:
+        return None
     stream = Bitstream.of(file, DecodeSettings(JPEG.max_side**2))
     if stream.frame.code > PROGRESSIVE:
         return file

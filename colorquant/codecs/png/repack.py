@@ -6,15 +6,16 @@ import numpy as np
 
 from colorquant.arrays import packed
 from colorquant.codecs.frames import EncodeSettings
+from colorquant.codecs.marker import checksum_of
 from colorquant.codecs.png import container, lossless, writer
 from colorquant.codecs.png.chunks import chunk, read_chunks
 from colorquant.codecs.png.lossless import RGB, RGBA, Form
 from colorquant.codecs.png.samples import Layout
+from colorquant.codecs.source import Source, as_stored
 
 
-def repack(data: bytes, checksum: int, settings: EncodeSettings) -> bytes:
-    """`data` is known to decode, and `checksum` is that of its pixels."""
-    chunks = list(read_chunks(data))
+def repack(data: bytes, source: Source, settings: EncodeSettings) -> bytes:
+    chunks, checksum = list(read_chunks(data)), checksum_of(as_stored(source))
     header = chunks[0][1]
     layout = Layout.of(header)
     kinds = [kind for kind, _ in chunks]
