@@ -51,7 +51,7 @@ _PALETTE_HELP = {
     **_COMMAND_HELP,
     "colors": ("N", "1 to 256, or auto; default 8"),
     "palette": ("COLORS", "a file or list to choose from"),
-    "output": ("PATH", "save as .gpl .hex .pal .txt .csv .tsv .act .ase .json .png .css"),
+    "output": ("PATH", "save as .gpl .hex .pal .txt .csv .act .ase .json .png .css"),
     "force": (None, "replace a file in the way"),
 }
 

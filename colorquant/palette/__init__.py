@@ -62,7 +62,7 @@ class Palette:
         return palette
 
     def save(self, path: PathLike) -> None:
-        """Write a .gpl, .hex, .pal, .txt, .csv, .tsv, .act, .ase, .json, .png or .css file."""
+        """Write a .gpl, .hex, .pal, .txt, .csv, .act, .ase, .json, .png or .css file."""
         with naming(path):
             atomic.write(path, self.encode(extension(path_text(path))))
 
