@@ -189,7 +189,7 @@ def valid_calls():
             opsin=floats(24), taps=floats(5), sums=np.zeros((2, 3, 6)), reduced=floats(2, 3, 2, 3),
         ),
         lz77_parse.parse: dict(
-            data=octets(N), start=0, stride=W, depth=4, passes=1, tokens=np.zeros(N + 1, np.uint32)
+            data=octets(N), start=0, stride=W, depth=4, passes=1, margin=0, tokens=np.zeros(N + 1, np.uint32)
         ),
         huffman.write_deflate: dict(tokens=np.array([7, 257, 256], np.uint32), final=True, out=octets(31)),
     }  # fmt: skip

@@ -92,6 +92,10 @@ def test_long_runs_of_empty_blocks_are_valid():
     assert gap(np.array(opened(data))[:-8], 90).max() <= 1 and np.array(opened(data))[-8:, -8:].std() > 50
 
 
+def test_a_thumbnail_has_one_scan_for_each_channel():
+    assert colorquant.compress(photo(48, 32), format="jpeg").data.count(b"\xff\xda") == 1 + 3
+
+
 def test_huffman_codes_stay_within_16_bits_and_leave_all_ones_free():
     tokens = np.arange(22, dtype=np.uint32).repeat(2 ** np.arange(22) // 2 + 1)
     out = np.zeros(8 * len(tokens) + 600, np.uint8)
@@ -107,6 +111,7 @@ def test_scans_with_and_without_refinement_decode_alike(seed, monkeypatch):
     spread = random.choice([0, 0, 2, 20, 100], (side // 8 + 1,) * 2).repeat(8, 0).repeat(8, 1)[:side, :side]
     pixels = (128 + (seed > 0) * spread * random.standard_normal((side, side))).clip(0, 255).astype(np.uint8)
     decoded = []
+    monkeypatch.setattr(scans, "_FEW_LEVELS", 0)
     for dense in (0, 100):
         monkeypatch.setattr(scans, "_DENSE_LEVELS", dense)
         result = colorquant.compress(encoded(pixels), (0, 30 + 5 * seed), format="jpeg", recompress=True)

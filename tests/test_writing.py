@@ -34,7 +34,7 @@ def test_large_pictures_read_back_too(format, count):
     assert np.array_equal(by_pillow(result.encode(format))[..., :3], result.to_array())
 
 
-@pytest.mark.parametrize("level", [0, 1, 7, 10, 11])
+@pytest.mark.parametrize("level", [0, 1, 7, 10, 12])
 @pytest.mark.parametrize("spread", [1, 3, 256])
 def test_pieces_join_into_one_zlib_stream(level, spread):
     data = np.random.default_rng(level).integers(0, spread, 1_100_003, np.uint8)
@@ -53,13 +53,27 @@ def repetitive(random):
     return np.frombuffer(data, np.uint8)
 
 
-@pytest.mark.parametrize("level", [10, 11])
+@pytest.mark.parametrize("level", [10, 11, 12])
 @pytest.mark.parametrize("seed", range(40))
 def test_parsed_streams_inflate_and_are_about_as_small_as_zlibs_best(seed, level):
     data = repetitive(np.random.default_rng(seed))
     stream = zlib_stream.compress(data, level)
     assert zlib.decompress(stream) == data.tobytes()
     assert len(stream) <= 1.02 * len(zlib.compress(data, 9)) + 2
+
+
+def test_two_values_at_random_take_little_over_a_bit_each():
+    data = np.random.default_rng(0).integers(0, 2, 100_000, np.uint8) * np.uint8(255)
+    assert len(zlib_stream.compress(data, 10)) < len(zlib.compress(data, 9))
+
+
+@pytest.mark.parametrize("slopes", [(0.11, 0.23), (0.28, 0.07), (0.17, 0.19)])
+def test_a_loosely_packed_gradient_stays_exact_and_is_about_as_small_as_zlibs_best(slopes):
+    down, across = np.mgrid[:800, :800]
+    ramp = slopes[0] * down + slopes[1] * across
+    pixels = np.dstack([ramp * 0.8, 255 - 0.3 * down, across * 0.3]).astype(np.uint8)
+    result = colorquant.compress(encoded(pixels, compress_level=0))
+    assert result.score == 100 and len(result.data) < 1.05 * len(encoded(pixels, compress_level=9))
 
 
 def test_codes_are_held_to_15_bits():

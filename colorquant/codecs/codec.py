@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Codec(NamedTuple):
     read: "Callable[[bytes, Format, DecodeSettings], Source]"
     strip: Callable[[bytes], bytes]  # leaves the picture, its presentation and its credits
-    check: "Callable[[bytes, DecodeSettings], object] | None" = None  # finds a cut or too large file without decoding
+    check: "Callable[[bytes, DecodeSettings], object] | None" = None  # refuses a truncated or oversize file early
     marker: Callable[[bytes], bytes] | None = None  # finds the marker's text, unchecked
     coded_checksum: Callable[[bytes], int | None] | None = None  # for the marker, if the file is lossy
     write_indexed: "Callable[[IndexedFrames, EncodeSettings], bytes] | None" = None
@@ -40,10 +40,9 @@ def gif() -> Codec:
 def webp() -> Codec:
     from colorquant.codecs.webp import container, reader, writer
 
-    return Codec(
-        *(reader.read, container.stripped, None, container.marker_of, container.coded_checksum),
-        *(writer.encode_indexed, writer.encode_pixels, writer.lossy_coders),
-    )
+    codec = Codec(reader.read, container.stripped, marker=container.marker_of, coded_checksum=container.coded_checksum)
+    codec = codec._replace(write_indexed=writer.encode_indexed, write_pixels=writer.encode_pixels)
+    return codec._replace(lossy_coders=writer.lossy_coders)
 
 
 def jpeg() -> Codec:

@@ -21,7 +21,7 @@ class Format(NamedTuple):
     codec: Callable[[], Codec]  # loads it, so that a run pays only for the formats that it meets
     weak_signature: bool = False  # other data often passes for it
     vector: bool = False  # has no pixels, so it is only ever kept
-    indexed: bool = False  # is written with a palette, so it serves for reducing, and is exact
+    indexed: bool = False  # can be written with a palette and without loss, as reducing needs
     compresses: bool = False  # is written when compressing
     # What a file that we write can hold:
     max_side: int = 2**31 - 1

@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 _NO_GAIN, _TOO_POOR = "already small", "under the minimum score"
 # A lossy result must save 64 bytes and 5% of an exact one, or 10% if the source is lossy.
 _LEAST_BYTES, _LEAST_SAVING, _LEAST_SAVING_AGAIN = 64, 0.05, 0.1
-# An exact file is seldom under the first share of its estimate, or the second of a lossy source.
+# An exact file is seldom under the first share of its source or its estimate, or the second of a lossy source.
 _LEAST_SHARE, _LEAST_LOSSY_SHARE = 0.7, 0.8
+_LOOSE = 3  # a file's size over that estimate, from which it counts as loosely packed
 _TINY_PIXELS = 1 << 10
 _CLEAR_LEAD = 2  # by which a result rules out an estimate
 _GROUND_PRICE = 2.5  # the bytes that keeping a flat ground exact may take, over those of a lossy file
@@ -127,8 +128,13 @@ def _exact_may_win(original: Original, file: bytes | None, rival: Candidate) -> 
     size = stored or (None if info.lossy or info.resized else info.file_size)
     if (size and not _is_worth_a_loss(rival.size, _LEAST_SHARE * size)) or not (stored or content.is_photo(source)):
         return True
-    # A clean gradient is all but free in true color, however loosely its file was packed.
-    return bool(codec.write_pixels) and not _is_worth_a_loss(rival.size, _LEAST_SHARE * estimated_size(source.pixels))
+    if not codec.write_pixels:
+        return False
+    estimate = estimated_size(source.pixels)
+    # The size of a loosely packed file says nothing, and a clean gradient in one is all but free in true color.
+    return (stored or 0) > _LOOSE * (estimate + _LEAST_BYTES) or not _is_worth_a_loss(
+        rival.size, _LEAST_SHARE * estimate
+    )
 
 
 def _best_lossy(original: Original, file: bytes | None, goal: Goal) -> Candidate:

@@ -19,7 +19,7 @@ class Facts(NamedTuple):
     pages: int = 1
     had_lossy_pass: bool = False  # by its marker
     too_many_colors: bool = False  # more than the goal allows
-    few_colors: bool = False  # so that a loss would gain little, and each may mean something
+    few_colors: bool = False  # up to 32, so that a loss would gain little, and a program may read them as labels
     # The rest are phrases for a message, and are empty where they do not apply.
     misfit: str | None = None  # what the format to write cannot hold
     uncopyable: str = ""  # what the file holds that a new one cannot, such as a signature or a gain map
@@ -33,7 +33,9 @@ class Facts(NamedTuple):
 class Decision(NamedTuple):
     # "same samples" is lossless under alpha 0 and beyond 8 bits too, and "same pixels" for all that is visible.
     action: Literal["keep", "refuse", "same samples", "same pixels", "lossy"]
-    reason: str = ""  # a KeepReason for "keep", an error for "refuse", a warning for "lossy"
+    reason: str = (
+        ""  # a KeepReason for "keep", an error for "refuse", a warning for "lossy", and else what has to stay exact
+    )
 
 
 def decide(facts: Facts, goal: Goal) -> Decision:

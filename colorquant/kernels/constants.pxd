@@ -26,7 +26,7 @@ cdef enum:
     LITERAL_CODES = 288  # with the lengths of copies
     DISTANCE_CODES = 32
     ALL_CODES = LITERAL_CODES + DISTANCE_CODES
-    LENGTH_CODES = 19  # the alphabet in which a dynamic block gives its code lengths
+    HEADER_CODES = 19  # the alphabet in which a dynamic block gives its code lengths
     REPEAT_LAST = 16
     FEW_ZEROS = 17
     MANY_ZEROS = 18

@@ -158,7 +158,8 @@ def tokenize(
     require(tokens.shape[0] > 5 * count, "tokens must have over five places for each coefficient")
     levels, places = cython.declare(cython.int[65]), cython.declare(cython.int[65])
     largest_new: cython.int = 1 if refining else 1023  # larger levels have had their symbol in an earlier scan
-    # A symbol comes before the further bits of the levels that it passes, so its slot is kept open.
+    # When refining, a symbol comes before the bits of the larger levels that its run passes. So `slot` is kept open
+    # for the next symbol, while those bits go to the end, at `total`.
     slot: Py_ssize_t = 0
     total: Py_ssize_t = 1
     ended: uint = 0  # the blocks whose remaining zeros are still to be coded
@@ -172,9 +173,9 @@ def tokenize(
             while at < count and coefficients[at] & 63 > coefficients[at - 1] & 63:
                 places[used], levels[used] = coefficients[at] & 63, coefficients[at] >> 6
                 level: cython.int = (abs(levels[used]) & 1023) >> shift
-                counts: cython.bint = (first <= places[used]) & (places[used] <= last) & (level != 0)
-                last_new = max(last_new, places[used] * (counts & (level <= largest_new)))
-                used, at = used + counts, at + 1
+                in_scan: cython.bint = (first <= places[used]) & (places[used] <= last) & (level != 0)
+                last_new = max(last_new, places[used] * (in_scan & (level <= largest_new)))
+                used, at = used + in_scan, at + 1
             if ended == 0x7FFF or (ended and last_new):
                 tokens[slot], slot, total, ended = _end_of_blocks(ended), total, total + 1, 0
             ended += last_new != last

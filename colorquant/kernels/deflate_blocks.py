@@ -10,8 +10,8 @@ from cython.cimports.colorquant.kernels.constants import (
     END_OF_BLOCK,
     FEW_ZEROS,
     FIXED_BLOCK,
+    HEADER_CODES,
     HUFFMAN_ENTRIES,
-    LENGTH_CODES,
     LITERAL_CODES,
     MANY_ZEROS,
     REPEAT_LAST,
@@ -100,9 +100,9 @@ def _read_lengths(
     """Read the `count` code lengths of a dynamic block (section 3.2.7). `table` is scratch."""
     listed: cython.int = 4 + _take(reader, 4)
     i: cython.int
-    for i in range(LENGTH_CODES):
+    for i in range(HEADER_CODES):
         lengths[length_order(i)] = _take(reader, 3) if i < listed else 0
-    width: cython.int = _build(lengths, LENGTH_CODES, table)
+    width: cython.int = _build(lengths, HEADER_CODES, table)
     i = 0
     while i < count:
         symbol: cython.int = _symbol(reader, table, width)

@@ -10,9 +10,9 @@ from cython.cimports.colorquant.kernels.constants import (
     END_OF_BLOCK,
     FEW_ZEROS,
     FIXED_BLOCK,
+    HEADER_CODES,
     JPEG_SYMBOLS,
     JPEG_TABLES,
-    LENGTH_CODES,
     LITERAL_CODES,
     MANY_ZEROS,
     REPEAT_LAST,
@@ -34,7 +34,7 @@ def _put(writer: WriterP, value: ulonglong, count: cython.int) -> cython.void:
     if writer.data:
         word: ulonglong = writer.waiting | value << (writer.at & 7)
         memcpy(writer.data + (writer.at >> 3), address(word), 8)
-        writer.waiting = word >> (((writer.at & 7) + count) & 56)
+        writer.waiting = word >> (((writer.at & 7) + count) // 8 * 8)
     writer.at += count
 
 
@@ -42,7 +42,7 @@ def _put(writer: WriterP, value: ulonglong, count: cython.int) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def _by_count(counts: cython.p_int, size: cython.int, order: cython.p_int) -> cython.int:
-    """List the symbols that occur, and at least two, rarest first. A Shell sort. Returns how many there are."""
+    """Shell-sort the symbols that occur, rarest first, and return how many. A complete code needs at least two."""
     used: cython.int = 0
     i: cython.int
     for i in range(size):
@@ -136,9 +136,9 @@ def _put_lengths(writer: WriterP, lengths: cython.p_uchar) -> cython.void:
     """The header of a dynamic block (section 3.2.7)."""
     listed = cython.declare(uchar[ALL_CODES])
     runs = cython.declare(cython.int[ALL_CODES])  # a symbol, and above it the value of its extra bits
-    counts = cython.declare(cython.int[LENGTH_CODES])
-    widths = cython.declare(uchar[LENGTH_CODES])
-    codes = cython.declare(uint[LENGTH_CODES])
+    counts = cython.declare(cython.int[HEADER_CODES])
+    widths = cython.declare(uchar[HEADER_CODES])
+    codes = cython.declare(uint[HEADER_CODES])
     literals: cython.int = LITERAL_CODES
     distances: cython.int = DISTANCE_CODES
     while not lengths[literals - 1]:
@@ -162,9 +162,9 @@ def _put_lengths(writer: WriterP, lengths: cython.p_uchar) -> cython.void:
             runs[count], run = listed[i], 1
         counts[runs[count] & 255] += 1
         count, i = count + 1, i + run
-    _code_lengths(counts, LENGTH_CODES, 7, widths)
-    _codes(widths, LENGTH_CODES, codes)
-    stated: cython.int = LENGTH_CODES
+    _code_lengths(counts, HEADER_CODES, 7, widths)
+    _codes(widths, HEADER_CODES, codes)
+    stated: cython.int = HEADER_CODES
     while not widths[length_order(stated - 1)]:
         stated -= 1
     _put(writer, literals - 257 | (distances - 1) << 5 | (stated - 4) << 10, 14)
@@ -209,7 +209,7 @@ def _choose_lengths(counts: cython.p_int, lengths: cython.p_uchar) -> cython.int
     """The fixed codes, or the block's own if they pay for their header. Returns which kind of block that is."""
     evened = cython.declare(cython.int[ALL_CODES])
     own = cython.declare(uchar[ALL_CODES])
-    excess = cython.declare(Writer)  # over the bits with fixed codes
+    counter = cython.declare(Writer)  # of the bits beyond those with fixed codes
     least: Py_ssize_t = 0
     i: cython.int
     for i in range(ALL_CODES):
@@ -218,12 +218,12 @@ def _choose_lengths(counts: cython.p_int, lengths: cython.p_uchar) -> cython.int
     _code_lengths(counts + LITERAL_CODES, DISTANCE_CODES, 15, own + LITERAL_CODES)
     for attempt in range(2):
         _code_lengths(address(evened[0]) if attempt else counts, LITERAL_CODES, 15, own)
-        excess.data, excess.at = cython.NULL, 0
-        _put_lengths(address(excess), own)
+        counter.data, counter.at = cython.NULL, 0
+        _put_lengths(address(counter), own)
         for i in range(ALL_CODES):
-            excess.at += counts[i] * (own[i] - fixed_length(i))
-        if excess.at < least:
-            least = excess.at
+            counter.at += counts[i] * (own[i] - fixed_length(i))
+        if counter.at < least:
+            least = counter.at
             memcpy(lengths, own, ALL_CODES)
     return DYNAMIC_BLOCK if least else FIXED_BLOCK
 

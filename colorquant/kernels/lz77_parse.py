@@ -1,4 +1,4 @@
-"""Parse rows of pixels into deflate's literals and copies, at close to the fewest bits (RFC 1951).
+"""Parse rows of pixels into deflate's literals and copies, by what each would cost (RFC 1951).
 
 An optimal parser looks for copies at every byte. Most bytes of a picture lie inside a copy that is cheaper than any
 other way to them, so this one looks only at the rest, its nodes, and then finds the cheapest path through those. The
@@ -11,9 +11,9 @@ from cython.cimports.colorquant.kernels.checks import require
 from cython.cimports.colorquant.kernels.constants import ALL_CODES, DISTANCE_CODES, END_OF_BLOCK, LITERAL_CODES
 from cython.cimports.colorquant.kernels.lz77_parse_state import (
     BIT,
+    CATCH_UP,
+    CHAINS,
     COPIES_A_NODE,
-    DETOUR,
-    GRAMS,
     HEADER_BITS,
     LONGEST,
     LOOKAHEAD,
@@ -65,8 +65,8 @@ def _equal_bytes(here: cython.p_const_uchar, distance: cython.int, most: cython.
 @cython.nogil
 @cython.exceptval(check=False)
 def _distance_code(distance: cython.int) -> cython.int:
-    """Its exponent and its second bit, which a float has side by side."""
-    return distance - 1 if distance < 3 else (float_bits(cast(cython.float, distance - 1)) >> 22) - 254
+    """Twice its exponent, plus its second bit. A float has those side by side, with 127 added to the exponent."""
+    return distance - 1 if distance < 3 else (float_bits(cast(cython.float, distance - 1)) >> 22) - 2 * 127
 
 
 @cython.cfunc
@@ -87,16 +87,17 @@ def _log2(value: cython.float) -> cython.float:
 def _link(parser: ParserP, last: cython.int) -> cython.void:
     """Add the positions up to `last` to the chains."""
     data, heads, links, bits = parser.data, parser.heads, parser.links, parser.table_bits
-    golden: ulonglong = 0x1E3779B97F4A7C15
+    multiplier: ulonglong = 0x1E3779B97F4A7C15  # Fibonacci hashing's, without the sign bit
+    keys = cython.declare(ulonglong[CHAINS])
     at: cython.int = parser.linked
-    gram: cython.int
+    chain: cython.int
     while at < last:
         word: ulonglong = _word(data + at)
-        for gram in range(GRAMS):
-            head = (
-                heads + GRAMS * ((word << (40 if gram == 0 else 32 if gram == 1 else 0)) * golden >> (64 - bits)) + gram
-            )
-            links[gram << bits | at & (1 << bits) - 1] = min(at + WINDOW + 1 - head[0], cast(cython.int, WINDOW + 1))
+        mixed: ulonglong = word + 126705 * _word(data + at + 8) + 253409 * _word(data + at + 16)
+        keys[0], keys[1], keys[2], keys[3] = word << 40, word << 32, word, mixed ^ mixed >> 32
+        for chain in range(CHAINS):
+            head = heads + CHAINS * (keys[chain] * multiplier >> (64 - bits)) + chain
+            links[chain << bits | at & (1 << bits) - 1] = min(at + WINDOW + 1 - head[0], cast(cython.int, WINDOW + 1))
             head[0] = at + WINDOW + 1
         at += 1
     parser.linked = at
@@ -117,14 +118,14 @@ def _find_copies(parser: ParserP, at: cython.int, copies: cython.pointer[Copy]) 
     mask: cython.int = (1 << parser.table_bits) - 1
     longest: cython.int = SHORTEST - 1
     count: cython.int = 0
-    tries: cython.int = parser.depth
-    distance: cython.int = 0
+    distance: cython.int
     length: cython.int
     first: ulonglong = _word(here)
-    while longest < most and count < COPIES_A_NODE - 1:
-        gram: cython.int = 2 if longest >= 7 else longest >= 3
-        links = parser.links + (gram << parser.table_bits)
-        start: cython.int = at + longest + 1 - (8 if gram == 2 else 3 + gram)
+    while longest < most:
+        chain: cython.int = (longest >= 3) + (longest >= 7) + (longest >= 23)
+        links = parser.links + (chain << parser.table_bits)
+        start: cython.int = at + longest + 1 - (24 if chain == 3 else 8 if chain == 2 else 3 + chain)
+        tries: cython.int = parser.depth
         needed: ulonglong = ~cast(ulonglong, 0) >> 8 * max(7 - longest, 0)  # of the first eight bytes
         distance, length = links[start & mask], 0
         while distance <= reach and tries:
@@ -136,9 +137,10 @@ def _find_copies(parser: ParserP, at: cython.int, copies: cython.pointer[Copy]) 
             distance += links[(start - distance) & mask]
         if length <= longest:
             break
+        count = min(count, COPIES_A_NODE - 2)  # once the list is full, the last gives way
         copies[count].length, copies[count].distance = length, distance
         longest, count = length, count + 1
-    if parser.stride <= reach and longest >= SHORTEST:
+    if parser.stride <= reach and longest >= SHORTEST:  # the row above, which a chain may be too crowded to reach
         length = _equal_bytes(here, parser.stride, most)
         if length > longest:
             copies[count].length, copies[count].distance = length, parser.stride
@@ -166,7 +168,6 @@ def _find_nodes(parser: ParserP, at: cython.int) -> cython.int:
     count: cython.int = 0
     listed: cython.int = 0
     farthest: cython.int = at
-    farthest_cost: cython.int = 0
     cost: cython.int = 0
     i: cython.int
     for i in range(PENDING):
@@ -186,16 +187,17 @@ def _find_nodes(parser: ParserP, at: cython.int) -> cython.int:
             total = cost + parser.length_costs[copy.length] + _distance_cost(parser, copy.distance)
             total = min(pending[end & (PENDING - 1)], total)
             pending[end & (PENDING - 1)] = total
-        if found:  # the next copy may have to start in this one's last bytes to be long enough
+        # The next copy may have to start in this one's last bytes to be long enough. A bit off makes those nodes.
+        if found:
             for i in range(max(end - SHORTEST + 1, at + SHORTEST), end):
                 pending[i & (PENDING - 1)] = min(pending[i & (PENDING - 1)], total - BIT)
         listed += found
         farthest = max(farthest, end)
-        farthest_cost = pending[farthest & (PENDING - 1)]
-        # Nothing is gained by starting a longest copy later, or by spelling out a long one, however cheap its bytes.
-        farthest_cost -= UNREACHED if farthest - at == LONGEST else 0
+        # Next is the first position whose cost, with that of catching up, is under the farthest's. A copy of the
+        # greatest length is passed over whole, since starting it later would only make a node of each byte of a run.
+        to_beat: cython.int = 0 if farthest - at == LONGEST else pending[farthest & (PENDING - 1)] + parser.margin
         cost = UNREACHED
-        while cost + DETOUR * min(farthest - at, 32) >= farthest_cost and at < farthest:
+        while cost + CATCH_UP * min(farthest - at, 32) >= to_beat and at < farthest:
             at += 1
             cost = pending[at & (PENDING - 1)]
             pending[at & (PENDING - 1)] = UNREACHED
@@ -266,12 +268,15 @@ def _price(counts: cython.p_int, costs: cython.p_int) -> cython.longlong:
         first: cython.int = LITERAL_CODES * alphabet
         last: cython.int = ALL_CODES if alphabet else LITERAL_CODES
         total: cython.int = 0
+        commonest: cython.int = first
         for symbol in range(first, last):
             total += counts[symbol]
+            commonest = symbol if counts[symbol] > counts[commonest] else commonest
         rarest: cython.float = _log2(max(total, 1))
         for symbol in range(first, last):
             bits: cython.float = rarest - _log2(counts[symbol]) if counts[symbol] else max(rarest + 2, 6)
-            costs[symbol] = max(cast(cython.int, bits * BIT + cast(cython.float, 0.5)), cast(cython.int, BIT))
+            shortest: cython.int = BIT if symbol == commonest else 2 * BIT  # only one code can be a single bit
+            costs[symbol] = max(cast(cython.int, bits * BIT + cast(cython.float, 0.5)), shortest)
         for symbol in range(first, last):
             whole += cast(cython.longlong, counts[symbol]) * costs[symbol] + (counts[symbol] > 0) * SYMBOL_BITS * BIT
     return whole
@@ -301,7 +306,8 @@ def _guess_costs(parser: ParserP, start: cython.int) -> cython.void:
     total: cython.int = 0
     i: cython.int
     for i in range(SHORTEST, LONGEST + 1):
-        code: cython.int = i - 3 if i < 11 else (float_bits(cast(cython.float, i - 3)) >> 21) - 512
+        # As in `_distance_code`, but with four codes to each power of two.
+        code: cython.int = i - 3 if i < 11 else (float_bits(cast(cython.float, i - 3)) >> 21) - 4 * (127 + 1)
         parser.length_codes[i] = code + (i == LONGEST)
     memset(counts, 0, cython.sizeof(counts))
     for i in range(start + 1, min(parser.size, start + 4 * STRETCH)):
@@ -321,7 +327,7 @@ def _parse(parser: ParserP, at: cython.int, passes: cython.int, tokens: cython.p
     block = cython.declare(cython.int[ALL_CODES])
     own = cython.declare(cython.int[ALL_CODES])
     joined = cython.declare(cython.int[ALL_CODES])
-    unused = cython.declare(cython.int[ALL_CODES])
+    own_costs = cython.declare(cython.int[ALL_CODES])
     block_cost: cython.longlong = 0
     written: cython.int = 0
     added: cython.int = 0
@@ -338,7 +344,7 @@ def _parse(parser: ParserP, at: cython.int, passes: cython.int, tokens: cython.p
             for i in range(ALL_CODES):
                 joined[i] = block[i] + own[i]
             joined_cost = _set_costs(parser, joined)
-            if block_cost and block_cost + _price(own, unused) < joined_cost:
+            if block_cost and block_cost + _price(own, own_costs) < joined_cost:
                 tokens[written], block_cost, left = END_OF_BLOCK, 0, passes
                 written += 1
                 memset(block, 0, cython.sizeof(block))
@@ -355,12 +361,14 @@ def parse(
     stride: cython.Py_ssize_t,
     depth: cython.int,
     passes: cython.int,
+    margin: cython.uchar,
     tokens: uint[::1],
 ):
     """Write the tokens of `data` from `start` on, and return how many there are. Copies may reach back before `start`.
 
-    `stride` is the length of a row, `depth` how many earlier places to try at a node, and `passes` how often to find
-    the path with the costs of the last. Checks these, and that `tokens` has room for each byte and each block's end.
+    `stride` is the length of a row, `depth` how many earlier places to try for each copy, `passes` how often to find
+    the path with the costs of the last, and `margin` the bits by which a node may seem too dear. Checks these, and
+    that `tokens` has room for each byte and each block's end.
     """
     require(0 <= start < data.shape[0] < 1 << 24, "start must lie in data, which must be under 16 MB")
     require(stride > 0 and depth > 0 and passes > 0, "stride, depth and passes must be positive")
@@ -371,11 +379,11 @@ def parse(
         bits += 1
     memory: uchar[::1] = bytearray(cython.sizeof(Parser))
     padded: uchar[::1] = bytearray(size + PADDING)
-    heads: uchar[::1] = bytearray((GRAMS << bits) * cython.sizeof(cython.int))
-    links: uchar[::1] = bytearray((GRAMS << bits) * cython.sizeof(ushort))
+    heads: uchar[::1] = bytearray((CHAINS << bits) * cython.sizeof(cython.int))
+    links: uchar[::1] = bytearray((CHAINS << bits) * cython.sizeof(ushort))
     parser = cast(ParserP, address(memory[0]))
     parser.data, parser.size, parser.table_bits = address(padded[0]), size, bits
-    parser.stride, parser.depth = min(stride, WINDOW + 1), depth
+    parser.stride, parser.depth, parser.margin = min(stride, WINDOW + 1), depth, BIT * margin
     parser.heads, parser.links = cast(cython.p_int, address(heads[0])), cast(cython.p_ushort, address(links[0]))
     with cython.nogil:
         memcpy(address(padded[0]), address(data[0]), size)

@@ -4,8 +4,8 @@ cdef enum:
     WINDOW = 32768  # how far back deflate can copy from
     SHORTEST = 3  # copy
     LONGEST = 258
-    PADDING = LONGEST + 16  # after the data, so that it can be compared eight bytes at a time
-    GRAMS = 3  # hash chains, of strings of 3, 4 and 8 bytes
+    PADDING = LONGEST + 24  # after the data, so that it can be compared eight bytes at a time
+    CHAINS = 4  # of hashes, for strings of 3, 4, 8 and 24 bytes
     MOST_TABLE_BITS = 16  # of a hash, and of a place in the ring of links, which holds the window and the lookahead
     LOOKAHEAD = 4096  # positions that are linked at a time
     PENDING = 512  # a ring for the positions that a copy can reach
@@ -13,7 +13,7 @@ cdef enum:
     COPIES_A_NODE = 8
     STRETCH_COPIES = STRETCH * COPIES_A_NODE
     BIT = 16  # costs are in sixteenths of a bit
-    DETOUR = 4  # the least that it costs a position to fall one byte short of the farthest
+    CATCH_UP = 4  # the least cost of each byte from a position to the farthest one
     UNREACHED = 0x3FFFFFFF
     SYMBOL_BITS = 4  # about what a block's header takes for each symbol that it uses
     HEADER_BITS = 120  # and for the rest
@@ -35,6 +35,7 @@ cdef struct Parser:
     int size
     int stride
     int depth
+    int margin
     int linked  # positions up to here are in the chains
     int table_bits
     int* heads  # for each kind of string and each hash, the last position

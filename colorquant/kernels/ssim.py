@@ -162,12 +162,12 @@ def _add_errors(first: Floats, second: Floats, blurs: Floats, count: Py_ssize_t,
         mean, other, squares, gaps = blurs[x], blurs[TILE + x], blurs[2 * TILE + x], blurs[3 * TILE + x]
         shift: cython.float = (mean - other) * (mean - other)
         # SSIM by way of the difference's variance, which needs one blur fewer than the covariance.
-        scale: cython.float = one / (squares - mean * mean - other * other + steadying)
-        unlike: cython.float = (gaps - shift) * scale
+        inverse: cython.float = one / (squares - mean * mean - other * other + steadying)
+        unlike: cython.float = (gaps - shift) * inverse
         error: cython.float = max(unlike + shift - unlike * shift, zero)
         # The reference's recursive blur leaves rounding noise, which clipping at zero turns into a bias
         # of up to half a point near 93. This is that bias, which fades where the error is larger.
-        noise: cython.float = min(rounding * squares, 16 * gaps) * scale
+        noise: cython.float = min(rounding * squares, 16 * gaps) * inverse
         errors[x] = error + noise * noise / (noise + 4 * error + tiny)
         edge: cython.float = fabsf(first[x] - mean)
         change: cython.float = (fabsf(second[x] - other) - edge) / (one + edge)

@@ -76,7 +76,7 @@ PRESETS = {
         search=SearchBudget(5, tolerance=0.15, sample_pixels=120_000, exhaustive=True),
         coder=CoderEffort(
             10,
-            11,
+            12,
             by_size=False,
             webp_method=5,
             webp_effort=90,

@@ -17,6 +17,8 @@ from colorquant.kernels import png_filters
 GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 NO_FILTER, SUB, UP, PAETH, SMALLEST, FEWEST_PAIRS = 0, 1, 2, 4, 5, 6
 
+_SMALL_BYTES = 1 << 15  # a deeper search of so few takes next to no time
+
 
 class Trial(NamedTuple):
     bytes: int
@@ -111,12 +113,15 @@ def smallest(forms: Iterable[Form], effort: CoderEffort) -> tuple[Form, bytes]:
     """One of the forms of a picture, with its pixel data."""
     trial = THOROUGH if effort.thorough and not effort.short_trials else QUICK
     form, filter, _ = best_trial(_choices(forms, trial), trial)
-    level = effort.thorough_deflate if effort.thorough else effort.quick_deflate
-    return form, zlib_stream.compress(form.filtered(filter), level)
+    lines, level = form.filtered(filter), effort.thorough_deflate if effort.thorough else effort.quick_deflate
+    if effort.thorough and effort.by_size:
+        # The repeats of a filtered gradient are long and all much alike, so they take a deeper search.
+        level += form.table is None or lines.size <= _SMALL_BYTES
+    return form, zlib_stream.compress(lines, level)
 
 
 def estimated_size(pixels: PackedRGBA) -> float:
-    """Of a picture's pixel data and palette. Its real size is seldom under 0.7 of this."""
+    """Of a picture's pixel data and palette. It is taken on a few rows, so long repeats make it far too high."""
     return best_trial(_choices(islice(forms_of(pixels, may_be_gray=True), 2), _GLANCE), _GLANCE)[2]
 
 

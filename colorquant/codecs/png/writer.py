@@ -17,12 +17,12 @@ from colorquant.codecs.png.lossless import GRAY_ALPHA, INDEXED, NO_FILTER, PAETH
 from colorquant.color.indices import expanded
 
 _ICON_BYTES, _HUGE_BYTES = 1 << 16, 1 << 22
-# True color can win only where a palette image takes under so many bytes a color, and a quick trial is nearly as small.
-_BYTES_A_COLOR, _NEARLY = 12, 1.08
+# True color can win only where a palette image takes few bytes a color or in all, and a quick trial is nearly as small.
+_BYTES_A_COLOR, _TINY_BYTES, _NEARLY = 12, 100, 1.08
 
 
 def _level(size: int, depth: int, settings: EncodeSettings) -> int:
-    """Parsing near-optimally takes two or three times as long for some 5% fewer bytes. Flat graphics gain the most."""
+    """Levels from 10 take two or three times as long for some 5% fewer bytes. Flat graphics gain the most."""
     effort = settings.effort
     if effort.thorough or (settings.graphic and size > _ICON_BYTES):
         return effort.thorough_deflate
@@ -97,7 +97,7 @@ def encode_indexed(indexed: IndexedFrames, settings: EncodeSettings) -> bytes:
     gray = settings.any_form and is_gray(colors) and may_be_gray(settings.metadata)
     data = b"" if gray and settings.gray else _pixel_data(form, settings)
     to_beat = len(data) + form.table_bytes if data else math.inf
-    if gray or (settings.any_form and to_beat < _BYTES_A_COLOR * len(colors) + 100):
+    if gray or (settings.any_form and to_beat < _BYTES_A_COLOR * len(colors) + _TINY_BYTES):
         plain = lossless.true_color_form(expanded(indices, colors), gray)
         if lossless.best_trial([(plain, NO_FILTER), (plain, PAETH)], lossless.QUICK)[2] < _NEARLY * to_beat:
             coded = lossless.smallest([plain], settings.effort)[1]

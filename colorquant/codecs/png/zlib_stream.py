@@ -1,7 +1,7 @@
 """Compress a picture's rows, in pieces that threads can share.
 
-Levels up to 9 are libdeflate's. From 10 they parse near-optimally, with `kernels.lz77_parse`, which passes over the
-long copies of a picture where libdeflate's own parser visits every byte.
+Levels up to 9 are libdeflate's. Levels 10 to 12 choose copies by their cost, with `kernels.lz77_parse`, which passes
+over the long copies of a picture where libdeflate's own parser visits every byte.
 """
 
 import deflate
@@ -14,7 +14,7 @@ from colorquant.system import threads
 # Each piece starts new codes, and with libdeflate an empty window. That costs a photo under 1%, but flat graphics,
 # which the slow levels are used on, far more; so those get larger pieces.
 _LEAST_PIECE, _LEAST_SLOW_PIECE, _MOST_PIECE, _PIECES = 1 << 18, 1 << 20, 1 << 22, 8
-_SEARCHES = {10: (32, 1), 11: (512, 4)}  # by level: the places tried for a copy, and the passes
+_SEARCHES = {10: (12, 1, 0), 11: (128, 1, 0), 12: (1024, 2, 6)}  # by level: the parser's depth, passes and margin
 _HEADER, _WINDOW = b"\x78\xda", 1 << 15
 
 
@@ -27,7 +27,7 @@ def compress(lines: Bytes, level: int) -> bytes:
         data = flat[span.start - start : span.stop]
         tokens = np.empty(2 * data.size, np.uint32)
         count = lz77_parse.parse(data, start, lines.shape[-1], *_SEARCHES[level], tokens)
-        stream = np.empty(6 * count + 16, np.uint8)
+        stream = np.empty(5 * count + 16, np.uint8)
         return stream[: huffman.write_deflate(tokens[:count], span.stop == flat.size, stream)].tobytes()
 
     def quick(span: slice) -> bytes:
