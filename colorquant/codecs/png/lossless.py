@@ -17,6 +17,7 @@ from colorquant.kernels import png_filters
 GRAY, RGB, INDEXED, GRAY_ALPHA, RGBA = 0, 2, 3, 4, 6
 NO_FILTER, SUB, UP, PAETH, SMALLEST, FEWEST_PAIRS = 0, 1, 2, 4, 5, 6
 
+_REPETITIVE = 0.15  # a trial leaves under this share of the bytes of a repetitive picture
 _SMALL_BYTES = 1 << 15  # a deeper search of so few takes next to no time
 
 
@@ -112,9 +113,9 @@ def best_trial(choices: Sequence[tuple[Form, int]], trial: Trial) -> tuple[Form,
 def smallest(forms: Iterable[Form], effort: CoderEffort) -> tuple[Form, bytes]:
     """One of the forms of a picture, with its pixel data."""
     trial = THOROUGH if effort.thorough and not effort.short_trials else QUICK
-    form, filter, _ = best_trial(_choices(forms, trial), trial)
+    form, filter, size = best_trial(_choices(forms, trial), trial)
     lines, level = form.filtered(filter), effort.thorough_deflate if effort.thorough else effort.quick_deflate
-    if effort.thorough and effort.by_size:
+    if effort.thorough and effort.by_size and size < _REPETITIVE * lines.size:
         # The repeats of a filtered gradient are long and all much alike, so they take a deeper search.
         level += form.table is None or lines.size <= _SMALL_BYTES
     return form, zlib_stream.compress(lines, level)
