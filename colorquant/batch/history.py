@@ -97,7 +97,7 @@ class History:
 
     def orphans(self, mirrors: dict[str, str]) -> dict[str, str]:
         """Each output whose source has left one of the named folders, or now has a renamed output, with the reason."""
-        planned = {path for task in self._tasks for path in output_paths(task, self._options)}
+        planned = {with_slashes(path) for task in self._tasks for path in output_paths(task, self._options)}
         updates = zip(self._tasks, map(self.update_for, self._tasks), strict=True)
         renamed = {(update.entry.source, extension(task.output or "")) for task, update in updates if update}
         sources_in = cache(_source_digests)
@@ -107,7 +107,8 @@ class History:
             for *_, entry in self._entries[home].values():
                 folder = os.path.join(root, os.path.dirname(entry.name))
                 relative, folder_digest = self._relative(folder, home)
-                if start + entry.name in planned or folder_digest != entry.folder:  # another folder may write here too
+                # Another folder may write here too.
+                if with_slashes(start) + entry.name in planned or folder_digest != entry.folder:
                     continue
                 is_gone = entry.source not in sources_in(folder, relative)
                 if (is_gone or (entry.source, extension(entry.name)) in renamed) and os.path.isfile(start + entry.name):
