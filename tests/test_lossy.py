@@ -92,6 +92,13 @@ def test_long_runs_of_empty_blocks_are_valid():
     assert gap(np.array(opened(data))[:-8], 90).max() <= 1 and np.array(opened(data))[-8:, -8:].std() > 50
 
 
+def test_the_commonest_of_millions_of_symbols_gets_the_shortest_code():
+    tokens = np.arange(4, dtype=np.uint32).repeat([7_000_000, 2_200_000, 2_200_000, 2_200_000])
+    out = np.empty(8 * len(tokens) + 600, np.uint8)
+    huffman.write_jpeg(tokens, 0, out)
+    assert (out[1], out[17]) == (1, 0)
+
+
 def test_a_thumbnail_has_one_scan_for_each_channel():
     assert colorquant.compress(photo(48, 32), format="jpeg").data.count(b"\xff\xda") == 1 + 3
 

@@ -57,9 +57,8 @@ def best(
             return KeepReason.of(_NO_GAIN, "it has to stay exact, and nothing exact is smaller")
         if exact and goal.fits(exact.size):
             return exact
-        if (
-            not exact or decision.action == "same samples"
-        ):  # data that misses `max_size` gets the loss that was asked for
+        # Other data that misses `max_size` gets the loss that was asked for.
+        if not exact or decision.action == "same samples":
             within = f" within {goal.max_size:,} bytes" if exact else ""
             ceiling = f" in {goal.max_colors} colors" if goal.max_colors else ""
             detail = f"{decision.reason} has to stay exact, and cannot as {format.label}{within}{ceiling}"
@@ -132,9 +131,8 @@ def _exact_may_win(original: Original, file: bytes | None, rival: Candidate) -> 
         return False
     estimate = estimated_size(source.pixels)
     # The size of a loosely packed file says nothing, and a clean gradient in one is all but free in true color.
-    return (stored or 0) > _LOOSE * (estimate + _LEAST_BYTES) or not _is_worth_a_loss(
-        rival.size, _LEAST_SHARE * estimate
-    )
+    is_loose = (stored or 0) > _LOOSE * (estimate + _LEAST_BYTES)
+    return is_loose or not _is_worth_a_loss(rival.size, _LEAST_SHARE * estimate)
 
 
 def _best_lossy(original: Original, file: bytes | None, goal: Goal) -> Candidate:

@@ -33,9 +33,8 @@ class Facts(NamedTuple):
 class Decision(NamedTuple):
     # "same samples" is lossless under alpha 0 and beyond 8 bits too, and "same pixels" for all that is visible.
     action: Literal["keep", "refuse", "same samples", "same pixels", "lossy"]
-    reason: str = (
-        ""  # a KeepReason for "keep", an error for "refuse", a warning for "lossy", and else what has to stay exact
-    )
+    # A KeepReason for "keep", an error for "refuse", a warning for "lossy", and otherwise what has to stay exact.
+    reason: str = ""
 
 
 def decide(facts: Facts, goal: Goal) -> Decision:

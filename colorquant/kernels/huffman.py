@@ -45,8 +45,12 @@ def _by_count(counts: cython.p_int, size: cython.int, order: cython.p_int) -> cy
     """Shell-sort the symbols that occur, rarest first, and return how many. A complete code needs at least two."""
     used: cython.int = 0
     i: cython.int
+    shift: cython.int = 0  # a count shares a key with its symbol, so those of a huge picture are scaled down
     for i in range(size):
-        order[used] = min(counts[i], 0x3FFFFF) << 9 | i
+        while counts[i] >> shift > 0x3FFFFF:
+            shift += 1
+    for i in range(size):
+        order[used] = max(counts[i] >> shift, 1) << 9 | i
         used += counts[i] > 0
     for i in range(2):
         if used < 2 and not counts[i]:
@@ -301,7 +305,7 @@ def _jpeg_table(counts: cython.p_int, codes: cython.p_uint, lengths: cython.p_uc
     listed: cython.int = 0
     symbol: cython.int
     length: cython.int
-    # A symbol that never occurs is the rarest, and so takes the code of all ones, which is forbidden.
+    # A rare symbol that never occurs keeps the code incomplete, so that none is all ones, which is forbidden.
     for symbol in range(257):
         weights[symbol] = 1 if symbol == 256 else 2 * counts[symbol]
     _code_lengths(weights, 257, 16, widths)

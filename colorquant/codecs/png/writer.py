@@ -26,8 +26,10 @@ def _level(size: int, depth: int, settings: EncodeSettings) -> int:
     effort = settings.effort
     if effort.thorough or (settings.graphic and size > _ICON_BYTES):
         return effort.thorough_deflate
-    # The bytes of a large photo in many colors have few repeats for a longer search to find.
-    return effort.quick_deflate + effort.by_size * (1 if size <= _ICON_BYTES else -2 if depth == 8 else 0)
+    if size <= _ICON_BYTES:
+        return effort.quick_deflate + 1 if effort.by_size else effort.thorough_deflate
+    # The bytes of a photo in many colors have few repeats for a longer search to find.
+    return effort.quick_deflate - 2 if effort.by_size and depth == 8 else effort.quick_deflate
 
 
 def _pixel_data(form: Form, settings: EncodeSettings) -> bytes:
