@@ -10,12 +10,12 @@ from colorquant import extraction, pipeline
 from colorquant.codecs.formats import FORMATS, Format
 from colorquant.codecs.source import Source, detached
 from colorquant.compression.compressor import compress_file, compress_source
-from colorquant.compression.goal import goal_for
+from colorquant.compression.goal import Goal, goal_for
 from colorquant.compression.result import Compressed
 from colorquant.errors import naming
 from colorquant.image import IndexedAnimation, IndexedImage, Quantized
 from colorquant.metrics.source import score_source
-from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, Options, parse_options, refuse_unknown
+from colorquant.options import DEFAULT_QUALITY, MAX_COLORS, parse_options, refuse_unknown
 from colorquant.options.keywords import (
     ColorArray,
     ColorCount,
@@ -142,16 +142,17 @@ def compress(image: ImageLike, quality: Quality | None = None, **options: Unpack
     with threads.Cores(settings.jobs).working(), naming(image):
         original = file_bytes(image)
         held = detached(read(image, settings.decode)) if original is None else original
-        result = _compress(held, checked_options, format, name_of(image))
-    return result._converting_with(partial(_compress, held, checked_options))
+        compress_as = partial(_compress, held, goal_for(checked_options), settings)
+        return compress_as(format, name_of(image))._converting_with(compress_as)
 
 
-def _compress(image: bytes | Source, options: Options, format: Format | None, name: str = "") -> Compressed:
-    settings = settings_for(options)
+def _compress(
+    image: bytes | Source, goal: Goal, settings: Settings, format: Format | None, name: str = ""
+) -> Compressed:
     with threads.Cores(settings.jobs).working():
         if isinstance(image, bytes):
-            return compress_file(image, name, format, goal_for(options), settings)
-        return compress_source(image, None, format, goal_for(options), settings)
+            return compress_file(image, name, format, goal, settings)
+        return compress_source(image, None, format, goal, settings)
 
 
 class Scorer:

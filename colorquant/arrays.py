@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from colorquant.system import threads
+
 Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Bytes: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.uint8]]
 Ints: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.int32]]
@@ -35,10 +37,9 @@ def is_opaque(colors: PackedRGBA) -> bool:
 
 
 def is_gray(colors: PackedRGBA) -> bool:
-    flat, band = colors.ravel(), 1 << 18
-    return not any(
-        ((part := flat[at : at + band]) ^ part >> 8).astype(np.uint16).any() for at in range(0, len(flat), band)
-    )
+    flat = colors.ravel()
+    parts = (flat[span] for span in threads.bands((flat.size, 1)))
+    return not any((part ^ part >> 8).astype(np.uint16).any() for part in parts)
 
 
 def has_soft_alpha(colors: PackedRGBA) -> bool:

@@ -17,8 +17,9 @@ cdef enum:
     RAW_BITS = 512  # the symbol of a token that has no code
     JPEG_SYMBOLS = 1024
 
-# deflate_blocks, huffman and lz77_parse, from RFC 1951
+# deflate_blocks, huffman, lz77_parse and lz77_rdo, from RFC 1951
 cdef enum:
+    WINDOW = 32768  # how far back a copy can reach
     STORED_BLOCK = 0
     FIXED_BLOCK = 1
     DYNAMIC_BLOCK = 2

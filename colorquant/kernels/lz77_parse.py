@@ -8,7 +8,7 @@ constants and structs are in lz77_parse_state.pxd, and `huffman` writes the toke
 import cython
 from cython import address, cast, uchar, uint, ulonglong, ushort
 from cython.cimports.colorquant.kernels.checks import require
-from cython.cimports.colorquant.kernels.constants import ALL_CODES, DISTANCE_CODES, END_OF_BLOCK, LITERAL_CODES
+from cython.cimports.colorquant.kernels.constants import ALL_CODES, DISTANCE_CODES, END_OF_BLOCK, LITERAL_CODES, WINDOW
 from cython.cimports.colorquant.kernels.lz77_parse_state import (
     BIT,
     CATCH_UP,
@@ -24,7 +24,6 @@ from cython.cimports.colorquant.kernels.lz77_parse_state import (
     STRETCH,
     SYMBOL_BITS,
     UNREACHED,
-    WINDOW,
     Copy,
     Node,
     Parser,
@@ -300,15 +299,22 @@ def _set_costs(parser: ParserP, counts: cython.p_int) -> cython.longlong:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _guess_costs(parser: ParserP, start: cython.int) -> cython.void:
-    """To start from: the literals are the bytes that differ from the one before, and short copies are the commonest."""
-    counts = cython.declare(cython.int[ALL_CODES])
-    total: cython.int = 0
+def _list_length_codes(parser: ParserP) -> cython.void:
     i: cython.int
     for i in range(SHORTEST, LONGEST + 1):
         # As in `_distance_code`, but with four codes to each power of two.
         code: cython.int = i - 3 if i < 11 else (float_bits(cast(cython.float, i - 3)) >> 21) - 4 * (127 + 1)
         parser.length_codes[i] = code + (i == LONGEST)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _guess_costs(parser: ParserP, start: cython.int) -> cython.void:
+    """To start from: the literals are the bytes that differ from the one before, and short copies are the commonest."""
+    counts = cython.declare(cython.int[ALL_CODES])
+    total: cython.int = 0
+    i: cython.int
     memset(counts, 0, cython.sizeof(counts))
     for i in range(start + 1, min(parser.size, start + 4 * STRETCH)):
         differs: cython.int = parser.data[i] != parser.data[i - 1]
@@ -333,6 +339,7 @@ def _parse(parser: ParserP, at: cython.int, passes: cython.int, tokens: cython.p
     added: cython.int = 0
     i: cython.int
     memset(block, 0, cython.sizeof(block))
+    _list_length_codes(parser)
     _guess_costs(parser, at)
     while at < parser.size:
         count: cython.int = _find_nodes(parser, at)

@@ -1,7 +1,6 @@
 from colorquant.kernels.constants cimport ALL_CODES
 
 cdef enum:
-    WINDOW = 32768  # how far back deflate can copy from
     SHORTEST = 3  # copy
     LONGEST = 258
     PADDING = LONGEST + 24  # after the data, so that it can be compared eight bytes at a time

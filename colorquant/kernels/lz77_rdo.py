@@ -18,6 +18,7 @@ from cython.cimports.colorquant.kernels.checks import (
     require,
     same_shape,
 )
+from cython.cimports.colorquant.kernels.constants import WINDOW
 from cython.cimports.colorquant.kernels.lz77_rdo_state import (
     ABOVE_LANE,
     BIT,
@@ -42,7 +43,6 @@ from cython.cimports.colorquant.kernels.lz77_rdo_state import (
     STRETCH_FLOATS,
     UNDECIDED,
     UNIT,
-    WINDOW,
     BitCosts,
     Feedback,
     Goal,

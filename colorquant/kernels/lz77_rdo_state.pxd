@@ -1,6 +1,7 @@
+from colorquant.kernels.constants cimport WINDOW
+
 cdef enum:
-    WINDOW = 32768  # how far back deflate can copy from, and so the size of the ring of decided pixels
-    SLOTS = WINDOW + 256  # the ring, and then the palette
+    SLOTS = WINDOW + 256  # a ring of the decided pixels that deflate can reach, and then the palette
     UNDECIDED = 256  # stands for an index in the ring, and has a color far from any other
     PALETTE_SHORTS = 4 * (UNDECIDED + 1)
     STRETCH = 64  # pixels decided at a time

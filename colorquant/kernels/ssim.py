@@ -218,13 +218,8 @@ def _compare_scale(
             memset(totals + TILE * kind, 0, count * cython.sizeof(cython.float))
         for y in range(box.top, box.bottom):
             for kind in range(4):
-                _blur(
-                    (first if kind < 2 else squares) + (kind & 1) * plane + y * width,
-                    width,
-                    taps,
-                    padded + RADIUS,
-                    width,
-                )
+                source = (first if kind < 2 else squares) + (kind & 1) * plane + y * width
+                _blur(source, width, taps, padded + RADIUS, width)
                 _blur(padded + RADIUS + box.left, 1, taps, blurs + TILE * kind, count)
             _add_errors(first + y * width + box.left, second + y * width + box.left, blurs, count, totals)
         for kind in range(6):
